@@ -1,0 +1,28 @@
+"""Semantic segmentation on one CPU thread. Imports neither ROS nor OpenCV."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rfseg_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from rfseg_ros.forests.model import Model
+    from rfseg_ros.forests.model_file import load_model, save_model
+    from rfseg_ros.segmentation.segmenter import Result, Segmenter
+
+__all__ = ["InputError", "Model", "Result", "Segmenter", "load_model", "save_model"]
+
+# Imported on first use, so that `rfseg --help` does not wait for numba.
+_HOMES = {
+    "Model": "forests.model",
+    "load_model": "forests.model_file",
+    "save_model": "forests.model_file",
+    "Result": "segmentation.segmenter",
+    "Segmenter": "segmentation.segmenter",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

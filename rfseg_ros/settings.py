@@ -1,0 +1,88 @@
+"""Every setting, once: the command line's options and the node's parameters follow from these."""
+
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from rfseg_ros.errors import InputError
+
+DEFAULT_MODEL = "street"
+
+
+class Setting(NamedTuple):
+    name: str
+    default: Any
+    description: str
+    limits: tuple[Any, Any] | None = None
+    choices: tuple[str, ...] = ()
+
+    def check(self, value: Any) -> None:
+        kind, noun = {
+            bool: (bool, "true or false"),
+            int: (Integral, "a whole number"),
+            float: (Real, "a number"),
+            str: (str, "text"),
+        }[type(self.default)]
+        if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+            raise InputError(f"{self.name} must be {noun}, not {value!r}")
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            low, high = self.limits
+            raise InputError(f"{self.name} must be from {low} to {high}, not {value}")
+        if self.choices and value not in self.choices:
+            raise InputError(f"{self.name} must be {' or '.join(self.choices)}, not {value!r}")
+
+
+def setting(default: Any, description: str, **constraints: Any) -> Any:
+    return field(default=default, metadata={"description": description, **constraints})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A group of settings that checks its values."""
+
+    @classmethod
+    def describe(cls) -> list[Setting]:
+        return [Setting(each.name, each.default, **each.metadata) for each in fields(cls)]
+
+    def __post_init__(self) -> None:
+        for each in self.describe():
+            each.check(getattr(self, each.name))
+
+
+@dataclass(frozen=True)
+class SegmenterSettings(Settings):
+    quadtree: bool = setting(True, "Classify one cell for each even block, not every cell.")
+    max_variance: float = setting(
+        49.0, "Split a block while its intensity variance exceeds this.", limits=(0.0, 16384.0)
+    )
+    propagation: bool = setting(True, "Keep the scores of superpixels that have not changed.")
+    max_intensity_change: float = setting(
+        5.0,
+        "Classify a superpixel again once its mean intensity has moved by more than this.",
+        limits=(0.0, 255.0),
+    )
+    refresh_period: int = setting(
+        4, "Classify every superpixel at least once in this many frames.", limits=(1, 100)
+    )
+    smoothing: bool = setting(True, "Average each cell's scores with its neighbours'.")
+    min_confidence: float = setting(
+        0.0, "Label a pixel 255 where its class is less probable than this.", limits=(0.0, 1.0)
+    )
+
+
+@dataclass(frozen=True)
+class TrainingSettings(Settings):
+    trees: int = setting(
+        256, "The number of trees: more are slower and more accurate.", limits=(1, 1024)
+    )
+    seed: int = setting(0, "The same seed and data give the same model.", limits=(0, 2**32 - 1))
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    model: str = setting(DEFAULT_MODEL, "The name of a bundled model, or the path of a model file.")
+    transport: str = setting(
+        "auto",
+        "Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.",
+        choices=("auto", "raw", "compressed"),
+    )

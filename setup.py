@@ -1,0 +1,43 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="rfseg_ros",
+    version="0.1.0",
+    description="Semantic segmentation for ROS 2 on one CPU thread",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["rfseg_ros*"]),
+    package_data={"rfseg_ros": ["py.typed", "models/*"], "rfseg_ros.ros.trial": ["*.xml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rfseg_ros"]),
+        ("share/rfseg_ros", ["package.xml"]),
+        ("share/rfseg_ros/config", glob("config/*")),
+        ("share/rfseg_ros/launch", glob("launch/*.launch.py")),
+    ],
+    # OpenCV is an extra: pip's build over a robot's own would break cv_bridge.
+    install_requires=["numba>=0.55", "numpy>=1.21", "tqdm>=4.60"],
+    extras_require={
+        "opencv": ["opencv-python-headless>=4.5.4"],
+        "bags": ["rosbags>=0.10"],
+        "rivals": ["onnxruntime"],
+        "ros-wheels": [
+            "ros-kilted-rclpy[fastrtps]",
+            "ros-kilted-sensor-msgs",
+            "ros-kilted-diagnostic-msgs",
+            "cv-bridge",
+            # PyPI's cv_bridge is old and needs these.
+            "numpy<2.3",
+            "opencv-python-headless<5",
+        ],
+        "test": ["pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            "rfseg = rfseg_ros.cli.main:main",
+            "segmentation_node = rfseg_ros.ros.main:segmentation_node",
+        ]
+    },
+    zip_safe=False,
+)
