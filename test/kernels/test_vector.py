@@ -1,0 +1,72 @@
+import numba
+import numpy as np
+import pytest
+
+from rfseg_ros.kernels import vector as v
+
+
+def apply(operation, left, right, result_type=None):
+    operation = numba.njit(operation)
+
+    @numba.njit
+    def run(left, right, out):
+        for at in range(0, len(left), 16):
+            v.store(out, at, operation(v.load(left, at, 16), v.load(right, at, 16)))
+
+    out = np.empty(len(left), result_type or left.dtype)
+    run(left, right, out)
+    return out
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+def test_arithmetic_and_comparisons_match_numpy(rng, dtype):
+    left, right = rng.integers(-200, 200, (2, 256)).astype(dtype)
+    three = dtype(3)
+    assert (
+        apply(lambda a, b: (a + b) * 3 - b, left, right) == (left + right) * three - right
+    ).all()
+    spread = np.maximum(left, right) - np.minimum(left, 7).astype(dtype)
+    assert (apply(lambda a, b: max(a, b) - min(a, 7), left, right) == spread).all()
+    chosen = np.where(left > right, three, right)
+    assert (apply(lambda a, b: v.select(a > b, 3, b), left, right) == chosen).all()
+
+
+def test_byte_operations_on_every_pair():
+    left, right = np.indices((256, 256), np.uint8).reshape(2, -1)
+    wide = left.astype(int)
+    assert (apply(lambda a, b: v.average(a, b), left, right) == (wide + right + 1) // 2).all()
+    assert (apply(lambda a, b: v.excess(a, b), left, right) == (wide - right).clip(0)).all()
+
+
+def test_signs_survive_shifts_and_casts():
+    values = np.arange(-128, 128, dtype=np.int8)
+    widened = apply(
+        lambda a, b: v.cast(a >> 2, np.int16) + abs(v.cast(b, np.int16)), values, values, np.int16
+    )
+    assert (widened == (values >> 2) + abs(values.astype(int))).all()
+
+
+def test_exp_keeps_its_stated_precision():
+    values = np.linspace(-60, 0, 4096, dtype=np.float32)
+    assert np.allclose(apply(lambda a, _: v.exp(a), values, values), np.exp(values), 2e-4, 0)
+
+
+def test_reductions(rng):
+    @numba.njit
+    def reduce(array):
+        lanes = v.load(array, 0, 64)
+        return v.lane_sum(lanes), v.lane_max(lanes), v.bits(lanes > 0)
+
+    values = rng.integers(-1000, 1000, 64).astype(np.int32)
+    positive = sum(1 << int(lane) for lane in np.flatnonzero(values > 0))
+    assert reduce(values) == (values.sum(), values.max(), positive)
+
+
+@pytest.mark.parametrize("index", [-1, 17])
+def test_vector_accesses_are_bounds_checked_in_tests(index):
+    read = numba.njit(lambda array, at: v.lane_sum(v.load(array, at, 16)))
+    write = numba.njit(lambda array, at: v.store(array, at, v.splat(0.0, 16)))
+    for access in read, write:
+        access(np.ones(32), 16)
+        with pytest.raises(IndexError):
+            access(np.ones(32), index)
