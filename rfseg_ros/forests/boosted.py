@@ -1,0 +1,168 @@
+"""A stage of boosted symmetric trees, and its scoring.
+
+All nodes on a level of a symmetric tree share one test, so a whole run of cells takes a level in a
+few vector instructions, and the eight answers of a cell make the byte that names its leaf.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.forests.planes import BORDER, PLANE_COUNT, RUN, Planes
+from rfseg_ros.forests.scores import LANES, MAX_SCORE, blank_scores
+from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
+from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.kernels.vector import cast, excess, load, select, splat, store
+
+DEPTH = 8
+LEAVES = 2**DEPTH
+MAX_TREES = 2048
+_TREES_A_PASS = 8  # their leaves fill 32 KB, which a first-level cache holds
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Trees whose leaves add up to class scores. Kernels trust whatever passes these checks.
+
+    A level answers 1 where its first probe exceeds its second by more than the threshold. The
+    first level's answer is the leaf number's highest bit.
+    """
+
+    probes: Array  # int16 [trees, DEPTH, 2, 3]: plane, row offset, column offset
+    thresholds: Array  # uint8 [trees, DEPTH]
+    leaves: Array  # int8 [trees, LEAVES, classes]
+
+    def __post_init__(self) -> None:
+        if self.leaves.ndim != 3 or not 1 <= len(self.leaves) <= MAX_TREES:
+            raise InputError(f"a stage needs the leaves of 1 to {MAX_TREES} trees")
+        trees, _, classes = self.leaves.shape
+        for name, dtype, shape in [
+            ("probes", "int16", (trees, DEPTH, 2, 3)),
+            ("thresholds", "uint8", (trees, DEPTH)),
+            ("leaves", "int8", (trees, LEAVES, classes)),
+        ]:
+            array = getattr(self, name)
+            if (array.dtype, array.shape) != (dtype, shape):
+                raise InputError(f"{name} must be {dtype} {shape}, not {array.dtype} {array.shape}")
+        planes, offsets = self.probes[..., 0], self.probes[..., 1:]
+        if planes.min() < 0 or planes.max() >= PLANE_COUNT:
+            raise InputError(f"a probe names a plane outside 0 to {PLANE_COUNT - 1}")
+        if offsets.min() < -BORDER or offsets.max() > BORDER:
+            raise InputError(f"a probe looks farther than {BORDER} cells")
+        if largest_score(self.leaves) > MAX_SCORE:
+            raise InputError("the leaves can add up to more than a 16-bit score holds")
+
+
+def largest_score(leaves: Array) -> int:
+    """A bound on the size of any sum of one leaf from each tree."""
+    return int(np.abs(leaves, dtype=np.int16).max(axis=1).sum(axis=0).max(initial=0))
+
+
+class StageScorer:
+    """A stage, laid out for the kernel and bound to the planes that it reads."""
+
+    def __init__(self, stage: Stage, planes: Planes) -> None:
+        trees, _, classes = stage.leaves.shape
+        self._planes = planes
+        self._blank = blank_scores(classes)
+        spare_trees = round_up(trees, _TREES_A_PASS) - trees
+        self._offsets = np.pad(planes.offsets(stage.probes), [(0, spare_trees), (0, 0), (0, 0)])
+        self._thresholds = np.pad(stage.thresholds, [(0, spare_trees), (0, 0)])
+        leaves = np.pad(stage.leaves, [(0, spare_trees), (0, 0), (0, len(self._blank) - classes)])
+        by_group = leaves.reshape(len(leaves), LEAVES, -1, LANES).transpose(2, 0, 1, 3)
+        self._leaves = aligned_zeros(by_group.shape, np.int8)
+        self._leaves[:] = by_group
+        self._sums = aligned_zeros((len(by_group), math.prod(planes.grid), LANES), np.int16)
+
+    def score(self, wanted: Array, scores: Array) -> None:
+        """Write `scores` [rows, columns, lanes] where `wanted` [rows, columns] is true."""
+        cells, slots, runs = cover_with_runs(wanted, self._planes.values.shape[2])
+        trees = self._offsets, self._thresholds, self._leaves
+        _add_leaves(self._planes.values, *trees, slots, runs, self._sums)
+        _scatter(self._sums, self._blank, cells, scores)
+
+
+@kernel
+def cover_with_runs(wanted: Array, stride: int) -> tuple[Array, Array, Array]:
+    """Cover the wanted cells with as few runs as possible, on planes with rows `stride` apart.
+
+    Returns each wanted cell's flat index, its place in the runs laid end to end, and each run's
+    offset from the top left cell.
+    """
+    rows, columns = wanted.shape
+    cells = np.empty(wanted.size + 1, np.uint32)
+    slots = np.empty(wanted.size + 1, np.uint32)
+    count = 0
+    for row in range(rows):
+        for column in range(columns):
+            cells[count], slots[count] = row * columns + column, row * stride + column
+            count += wanted[row, column]
+    runs = np.empty(count, np.uint32)
+    run, start = -1, -RUN
+    for index in range(count):
+        if slots[index] >= start + RUN:
+            run, start = run + 1, slots[index]
+            runs[run] = start
+        slots[index] += run * RUN - start
+    return cells[:count], slots[:count], runs[: run + 1]
+
+
+@kernel
+def find_leaves(planes: Array, offsets: Array, thresholds: Array, runs: Array, out: Array) -> None:
+    """Write the leaf number that each cell reaches in each tree to `out` [runs, trees, RUN]."""
+    plane_size = planes[0].size
+    for tree in range(len(offsets)):
+        # As tuples these stay in registers; an array would be read again after every store.
+        firsts = to_fixed_tuple(offsets[tree, :, 0], DEPTH)
+        seconds = to_fixed_tuple(offsets[tree, :, 1], DEPTH)
+        limits = to_fixed_tuple(thresholds[tree], DEPTH)
+        for run in range(len(runs)):
+            leaf = splat(np.uint8(0), RUN)
+            for level in range(DEPTH):
+                value = load(planes, runs[run] + firsts[level], RUN)
+                if seconds[level] >= plane_size:  # the zero plane comes first, and needs no read
+                    value = excess(value, load(planes, runs[run] + seconds[level], RUN))
+                leaf = select(value > limits[level], leaf + (LEAVES // 2 >> level), leaf)
+            store(out, (run, tree, 0), leaf)
+
+
+@kernel
+def _add_leaves(
+    planes: Array,
+    offsets: Array,
+    thresholds: Array,
+    leaves: Array,
+    slots: Array,
+    runs: Array,
+    sums: Array,
+) -> None:
+    sums[:, : len(slots)] = 0
+    found = np.empty((len(runs), _TREES_A_PASS, RUN), np.uint8)
+    places = (slots // RUN * (_TREES_A_PASS * RUN) + slots % RUN).astype(np.uint32)
+    for first in range(0, len(offsets), _TREES_A_PASS):
+        last = first + _TREES_A_PASS
+        find_leaves(planes, offsets[first:last], thresholds[first:last], runs, found)
+        for group in range(len(leaves)):
+            _add_pass(found.ravel(), places, leaves[group, first:last], sums[group])
+
+
+@kernel
+def _add_pass(found: Array, places: Array, leaves: Array, sums: Array) -> None:
+    for cell in range(len(places)):
+        total = load(sums, cell * LANES, LANES)
+        for tree in range(_TREES_A_PASS):
+            leaf = tree * LEAVES + found[places[cell] + tree * RUN]
+            total += cast(load(leaves, leaf * LANES, LANES), np.int16)
+        store(sums, cell * LANES, total)
+
+
+@kernel
+def _scatter(sums: Array, blank: Array, cells: Array, scores: Array) -> None:
+    for group in range(len(sums)):
+        start = load(blank, group * LANES, LANES)
+        for index in range(len(cells)):
+            total = start + load(sums, (group, index, 0), LANES)
+            store(scores, cells[index] * len(blank) + group * LANES, total)

@@ -1,0 +1,51 @@
+"""A trained model."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.forests.boosted import Stage
+from rfseg_ros.forests.working_image import Grid
+
+UNLABELED = 255
+MAX_GRID_SIDE = 512
+
+
+class LabelClass(NamedTuple):
+    """A class's id is its place in the list of classes."""
+
+    name: str
+    colour: tuple[int, int, int]  # red, green, blue
+
+
+def check_classes(classes: tuple[LabelClass, ...]) -> None:
+    if not 2 <= len(classes) <= UNLABELED:
+        raise InputError(f"there must be 2 to {UNLABELED} classes, not {len(classes)}")
+    for name, colour in classes:
+        if not (isinstance(name, str) and name and name.isprintable()):
+            raise InputError(f"a class name must be printable text, not {name!r}")
+        if len(colour) != 3 or not all(type(part) is int and 0 <= part <= 255 for part in colour):
+            raise InputError(f"the colour of {name!r} must be three numbers from 0 to 255")
+    if len({name for name, _ in classes}) < len(classes):
+        raise InputError("two classes have the same name")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Classes, the grid that frames are resampled to, and the stages that score its cells."""
+
+    classes: tuple[LabelClass, ...]
+    grid: Grid
+    stages: tuple[Stage, ...]
+    notes: str = ""  # such as the source and terms of the training data
+
+    def __post_init__(self) -> None:
+        check_classes(self.classes)
+        if not all(type(side) is int and 1 <= side <= MAX_GRID_SIDE for side in self.grid):
+            raise InputError(f"a grid needs 1 to {MAX_GRID_SIDE} cells a side, not {self.grid}")
+        if not self.stages:
+            raise InputError("a model needs at least one stage")
+        if any(stage.leaves.shape[2] != len(self.classes) for stage in self.stages):
+            raise InputError(f"a stage's leaves do not hold {len(self.classes)} classes")
+        if not isinstance(self.notes, str):
+            raise InputError("a model's notes must be text")

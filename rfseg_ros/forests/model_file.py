@@ -1,0 +1,78 @@
+"""The model file: one .npz of plain arrays and a JSON header. docs/model-format.md describes it."""
+
+import json
+import os
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.files import replacing
+from rfseg_ros.forests.boosted import Stage
+from rfseg_ros.forests.model import LabelClass, Model
+from rfseg_ros.forests.working_image import Grid
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 256 * 2**20
+_BUNDLED = Path(__file__).parents[1] / "models"
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the model. If that fails, a file already at `path` stays as it was."""
+    header = {
+        "version": FORMAT_VERSION,
+        "classes": [each._asdict() for each in model.classes],
+        "grid": model.grid._asdict(),
+        "stages": [{"method": "boosted"} for _ in model.stages],
+        "notes": model.notes,
+    }
+    arrays = {
+        f"stage{index}_{part.name}": getattr(stage, part.name)
+        for index, stage in enumerate(model.stages)
+        for part in fields(Stage)
+    }
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        np.savez_compressed(file, header=text, **arrays)
+
+
+def load_model(name: str | os.PathLike[str]) -> Model:
+    """Open a bundled model by its name, or a model file by its path."""
+    path = find_model(name)
+    try:
+        return _read(path)
+    except InputError as error:
+        raise InputError(f"cannot use the model {path}: {error}") from error
+    except Exception as error:  # zipfile, zlib, NumPy and json each raise several kinds
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"{path} is damaged or not a model ({cause})") from error
+
+
+def find_model(name: str | os.PathLike[str]) -> Path:
+    bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.npz"))}
+    path = bundled.get(os.fspath(name), Path(name).expanduser())
+    if not path.is_file():
+        raise InputError(f"no model file '{name}'; the bundled models are: {', '.join(bundled)}")
+    return path
+
+
+def _read(path: Path) -> Model:
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
+    with np.load(path, allow_pickle=False) as arrays:
+        header = json.loads(arrays["header"].tobytes())
+        if header["version"] != FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {header['version']!r}, and this release reads"
+                f" version {FORMAT_VERSION}; upgrade rfseg_ros"
+            )
+        stages = []
+        for index, stage in enumerate(header["stages"]):
+            if stage["method"] != "boosted":
+                raise InputError(f"it uses the unknown method {stage['method']!r}")
+            stages.append(Stage(*(arrays[f"stage{index}_{part.name}"] for part in fields(Stage))))
+    classes = tuple(LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"])
+    return Model(classes, Grid(**header["grid"]), tuple(stages), header["notes"])

@@ -1,0 +1,229 @@
+"""The boosted forest's view of an image: planes of one byte a cell.
+
+Each channel measures colour or texture within a cell. Its blurred copies stand in for box
+features, so that a tree's test is two reads and a comparison.
+"""
+
+import numpy as np
+
+from rfseg_ros.forests.working_image import BLUE, CELL, INTENSITY, RED, Grid
+from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
+from rfseg_ros.kernels.compiler import inlined, kernel
+from rfseg_ros.kernels.vector import (
+    Vector,
+    average,
+    cast,
+    load,
+    reinterpret,
+    splat,
+    sqrt,
+    store,
+)
+
+BORDER = 16  # replicated cells around a plane, and so the farthest that a test can look
+RUN = 64  # cells that one vector of bytes holds
+
+MAX_CAST = 0.1  # of the brightness: the most that white balance corrects
+
+ZERO, ROW, OFF_CENTRE = range(3)
+CHANNELS = range(3, 16)
+(
+    BRIGHTNESS,
+    EQUALISED,  # the rank of the cell's brightness in the frame
+    REDNESS,
+    BLUENESS,
+    MAGENTA,
+    SATURATION,
+    GRADIENT_Y,
+    CONTRAST,  # gradient over brightness
+    UPRIGHT,  # vertical against horizontal edges
+    SLANT,  # one diagonal against the other
+    FINENESS,  # curvature over gradient
+    STRAIGHT_X,  # how well horizontal gradients agree down the cell
+    ALIGNED,  # edges along either axis against all others
+) = CHANNELS
+
+
+def _list_blurs() -> tuple[Array, list[int]]:
+    """(source plane, row step, column step) of each plane after the channels; all planes' spans."""
+    blurs, spans = [], [1] * CHANNELS.stop
+
+    def cascade(source: int, *steps: tuple[int, int]) -> None:
+        for step in steps:
+            blurs.append((source, *step))
+            spans.append(spans[source] + 2 * max(step))
+            source = len(spans) - 1
+
+    for channel in CHANNELS:
+        cascade(channel, (1, 1), (2, 2), (4, 4))
+    for channel in BRIGHTNESS, CONTRAST, UPRIGHT:
+        cascade(channel, (1, 0), (2, 0))
+    cascade(BRIGHTNESS, (0, 1), (0, 2))
+    return np.array(blurs), spans
+
+
+BLURS, SPANS = _list_blurs()
+PLANE_COUNT = len(SPANS)
+
+
+class Planes:
+    """`values` is uint8 [PLANE_COUNT, padded rows, padded columns]; the grid starts at BORDER."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = rows, columns = grid
+        # Two spare rows let a run start at any cell and any offset.
+        shape = PLANE_COUNT, rows + 2 * BORDER + 2, round_up(columns, 16) + 2 * BORDER
+        self.values = aligned_zeros(shape, np.uint8)
+        inside = self.values[:, BORDER : BORDER + rows, BORDER : BORDER + columns]
+        inside[ROW] = (np.arange(rows)[:, None] * 256 + 128) // rows
+        inside[OFF_CENTRE] = abs(2 * np.arange(columns) + 1 - columns) * 256 // columns
+        for plane in ROW, OFF_CENTRE:
+            _replicate_border(self.values, plane, rows, columns)
+
+    def fill(self, pixels: Array) -> None:
+        """Compute every plane from a working image's pixels."""
+        red_cast, blue_cast = (_colour_cast(pixels, each, *self.grid) for each in (RED, BLUE))
+        _measure_cells(pixels, red_cast, blue_cast, self.values, *self.grid)
+        _equalise(self.values, *self.grid)
+        _blur_channels(self.values, BLURS, *self.grid)
+
+    def offsets(self, probes: Array) -> Array:
+        """Where each probe (plane, row offset, column offset) reads for the top left cell."""
+        _, height, width = self.values.shape
+        shifted = probes.astype(np.int64) + np.array([0, BORDER, BORDER])
+        return (shifted * np.array([height * width, width, 1])).sum(axis=-1).astype(np.uint32)
+
+
+@inlined
+def _words(pixels: Array, channel: int, y: int, x: int) -> Vector:
+    return cast(load(pixels, (channel, y, x), 32), np.int16)
+
+
+@inlined
+def _cell_means(column_sums: Vector) -> Vector:
+    """From 16-bit sums over each pixel column of some cells to float32 means over the cells."""
+    pairs = reinterpret(column_sums, np.uint64)
+    pairs += pairs >> 32
+    return cast(cast(pairs + (pairs >> 16), np.int32) & 0xFFFF, np.float32) * (1 / CELL**2)
+
+
+@inlined
+def _put(planes: Array, plane: int, at: tuple[int, int], values: Vector) -> None:
+    store(planes, (plane, at[0], at[1]), cast(min(max(values, 0), 255), np.uint8))
+
+
+@kernel
+def _colour_cast(pixels: Array, channel: int, rows: int, columns: int) -> float:
+    """The frame's mean tint, from a sample. The limit lets a frame full of grass stay green."""
+    total, count = 0.0, 0
+    for y in range(1, rows * CELL, 3 * CELL):
+        for x in range(1, columns * CELL, 3 * CELL):
+            intensity = float(pixels[INTENSITY, y, x])
+            tint = (pixels[channel, y, x] - intensity) / (intensity + 16)
+            total += min(max(tint, -MAX_CAST), MAX_CAST)
+            count += 1
+    return total / count
+
+
+@kernel
+def _measure_cells(
+    pixels: Array, red_cast: float, blue_cast: float, planes: Array, rows: int, columns: int
+) -> None:
+    for row in range(rows):
+        for column in range(0, columns, 8):
+            x, top = column * CELL + 1, row * CELL + 1
+            zero = splat(np.int16(0), 32)
+            light = red = blue = across = down = rising = falling = zero
+            curved = net_across = aligned = zero
+            for y in range(top, top + CELL):
+                centre = _words(pixels, INTENSITY, y, x)
+                left = _words(pixels, INTENSITY, y, x - 1)
+                right = _words(pixels, INTENSITY, y, x + 1)
+                above = _words(pixels, INTENSITY, y - 1, x)
+                below = _words(pixels, INTENSITY, y + 1, x)
+                dx, dy = right - left, below - above
+                light += centre
+                red += _words(pixels, RED, y, x)
+                blue += _words(pixels, BLUE, y, x)
+                across += abs(dx)
+                down += abs(dy)
+                rising += abs(dx - dy)
+                falling += abs(dx + dy)
+                curved += abs(left + right + above + below - (centre << 2))
+                net_across += dx
+                aligned += abs(abs(dx) - abs(dy))
+
+            brightness, gx, gy = _cell_means(light), _cell_means(across), _cell_means(down)
+            d1, d2 = _cell_means(rising), _cell_means(falling)
+            lit, gradient = brightness + 16, gx + gy + 0.5  # the floors damp noise in flat dark
+            redness = (_cell_means(red) - brightness) / lit - red_cast
+            blueness = (_cell_means(blue) - brightness) / lit - blue_cast
+            chroma = sqrt(redness * redness + blueness * blueness)
+            at = BORDER + row, BORDER + column
+            _put(planes, BRIGHTNESS, at, sqrt(brightness) * 16)
+            _put(planes, REDNESS, at, redness * 500 + 128)
+            _put(planes, BLUENESS, at, blueness * 400 + 128)
+            _put(planes, MAGENTA, at, (redness * 2 + blueness) * 400 + 128)
+            _put(planes, SATURATION, at, sqrt(chroma) * 350)
+            _put(planes, GRADIENT_Y, at, sqrt(gy) * 28)
+            _put(planes, CONTRAST, at, sqrt(gradient / lit) * 220)
+            _put(planes, UPRIGHT, at, (gx - gy) / gradient * 127 + 128)
+            _put(planes, SLANT, at, abs(d1 - d2) / (d1 + d2 + 0.5) * 255)
+            _put(planes, FINENESS, at, _cell_means(curved) / gradient * 100)
+            _put(planes, STRAIGHT_X, at, _cell_means(abs(net_across)) / (gx + 0.5) * 255)
+            _put(planes, ALIGNED, at, _cell_means(aligned) / gradient * 255)
+
+
+@kernel
+def _equalise(planes: Array, rows: int, columns: int) -> None:
+    counts = np.zeros(256, np.int64)
+    for row in range(BORDER, BORDER + rows):
+        for column in range(BORDER, BORDER + columns):
+            counts[planes[BRIGHTNESS, row, column]] += 1
+    ranks = np.empty(256, np.uint8)
+    darker = 0
+    for value in range(256):
+        ranks[value] = (2 * darker + counts[value]) * 255 // (2 * rows * columns)
+        darker += counts[value]
+    for row in range(BORDER, BORDER + rows):
+        for column in range(BORDER, BORDER + columns):
+            planes[EQUALISED, row, column] = ranks[planes[BRIGHTNESS, row, column]]
+
+
+@inlined
+def _blur_run(planes: Array, at: int, step: int) -> Vector:
+    sides = average(load(planes, at - step, RUN), load(planes, at + step, RUN))
+    return average(sides, load(planes, at, RUN))
+
+
+@kernel
+def _blur_channels(planes: Array, blurs: Array, rows: int, columns: int) -> None:
+    """Filter by (1, 2, 1) both ways. Steps of 1, 2 and 4 in turn span 3, 7 and 15 cells."""
+    _, height, width = planes.shape
+    first_blur = len(planes) - len(blurs)
+    for plane in range(BRIGHTNESS, len(planes)):
+        if plane >= first_blur:
+            source, row_step, column_step = blurs[plane - first_blur]
+            for row in range(BORDER, BORDER + rows):
+                # A run may overshoot into borders and the next row, which are all written later.
+                for column in range(BORDER, BORDER + columns, RUN):
+                    at = (source * height + row) * width + column
+                    above = _blur_run(planes, at - row_step * width, column_step)
+                    below = _blur_run(planes, at + row_step * width, column_step)
+                    blurred = average(average(above, below), _blur_run(planes, at, column_step))
+                    store(planes, (plane, row, column), blurred)
+        _replicate_border(planes, plane, rows, columns)
+
+
+@kernel
+def _replicate_border(planes: Array, plane: int, rows: int, columns: int) -> None:
+    last_row, last_column = BORDER + rows - 1, BORDER + columns - 1
+    for row in range(BORDER, last_row + 1):
+        store(planes, (plane, row, 0), splat(planes[plane, row, BORDER], BORDER))
+        store(planes, (plane, row, last_column + 1), splat(planes[plane, row, last_column], BORDER))
+    for column in range(0, planes.shape[2], 16):
+        top = load(planes, (plane, BORDER, column), 16)
+        bottom = load(planes, (plane, last_row, column), 16)
+        for row in range(BORDER):
+            store(planes, (plane, row, column), top)
+            store(planes, (plane, last_row + 1 + row, column), bottom)

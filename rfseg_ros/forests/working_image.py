@@ -1,0 +1,108 @@
+"""A frame of any size, resampled to a model's working size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
+from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.kernels.vector import average, cast, load, prefetch, reinterpret, store
+
+CELL = 4  # working pixels along the side of a cell
+INTENSITY, RED, BLUE = range(3)
+MAX_FRAME_SIDE = 16384
+
+
+class Grid(NamedTuple):
+    """A size in cells."""
+
+    rows: int
+    columns: int
+
+    @property
+    def working_size(self) -> tuple[int, int]:
+        """Width and height in working pixels."""
+        return self.columns * CELL, self.rows * CELL
+
+
+class WorkingImage:
+    """Intensity, red and blue at the working size.
+
+    Each pixel is the mean of 2x2 samples of the frame: an exact copy or halving where sizes allow,
+    and a cost that hardly grows with the frame. OpenCV's resize would wake its thread pool.
+
+    `pixels` is uint8 [3, height + 2, width + 2 and more]: the image starts at (1, 1), inside a
+    replicated border.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        width, height = grid.working_size
+        self.pixels = aligned_zeros((3, height + 2, round_up(width, 64) + 64), np.uint8)
+        self.frame_shape: tuple[int, ...] = ()
+
+    def fill(self, frame: Array) -> None:
+        """Resample a uint8 BGR frame."""
+        _check_frame(frame)
+        if frame.shape != self.frame_shape:
+            width, height = self.grid.working_size
+            self.frame_shape = frame.shape
+            self._rows = _sample_positions(frame.shape[0], height, height + 2)
+            self._bytes = 3 * _sample_positions(frame.shape[1], width, round_up(width + 2, 16))
+        rows = np.ascontiguousarray(frame).reshape(len(frame), -1)
+        rows.flags.writeable = False  # or numba would compile once for each kind of frame
+        _resample(rows, self._rows, self._bytes, self.pixels)
+
+
+def _check_frame(frame: Array) -> None:
+    if not isinstance(frame, np.ndarray):
+        raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+        raise InputError(
+            f"a frame must be uint8 BGR, height x width x 3, not {frame.dtype} {frame.shape}"
+        )
+    check_frame_size(frame.shape[1], frame.shape[0])
+
+
+def check_frame_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
+        raise InputError(f"a frame needs 1 to {MAX_FRAME_SIDE} pixels a side, not {width}x{height}")
+
+
+def _sample_positions(source: int, target: int, count: int) -> Array:
+    """The two source pixels of `count` target pixels, from the border's on: uint32 [2, count]."""
+    scale = source / target
+    centres = (np.arange(-1, count - 1).clip(0, target - 1) + 0.5) * scale
+    spread = max(scale, 1) / 4
+    return np.array([centres - spread, centres + spread]).clip(0, source - 1).astype(np.uint32)
+
+
+@kernel
+def _resample(frame: Array, rows: Array, columns: Array, pixels: Array) -> None:
+    length, width = frame.shape[1], columns.shape[1]
+    line = np.zeros(length + 1, np.uint8)  # a pixel is moved as four bytes
+    samples = np.empty((2, width, 4), np.uint8)
+    for y in range(rows.shape[1]):
+        upper, lower = rows[0, y], rows[1, y]
+        for x in range(0, length - 63, 64):
+            store(line, x, average(load(frame, (upper, x), 64), load(frame, (lower, x), 64)))
+        for x in range(length - length % 64, length):
+            store(line, x, average(load(frame, (upper, x), 1), load(frame, (lower, x), 1)))
+        following = min(y + 1, rows.shape[1] - 1)
+        for first in range(0, width, 16):
+            # A new frame is in main memory: fetch the next rows while these are shuffled.
+            for x in range(columns[0, first], columns[1, first + 15] + 3, 64):
+                prefetch(frame, (rows[0, following], x))
+                prefetch(frame, (rows[1, following], x))
+            for x in range(first, first + 16):
+                store(samples, (0, x, 0), load(line, columns[0, np.uint32(x)], 4))
+                store(samples, (1, x, 0), load(line, columns[1, np.uint32(x)], 4))
+        for x in range(0, width, 16):
+            mean = average(load(samples, (0, x, 0), 64), load(samples, (1, x, 0), 64))
+            words = reinterpret(mean, np.uint32)
+            blue, green, red = words & 255, (words >> 8) & 255, (words >> 16) & 255
+            intensity = (blue * 29 + green * 150 + red * 77 + 128) >> 8
+            store(pixels, (INTENSITY, y, x), cast(intensity, np.uint8))
+            store(pixels, (RED, y, x), cast(red, np.uint8))
+            store(pixels, (BLUE, y, x), cast(blue, np.uint8))

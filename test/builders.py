@@ -1,0 +1,55 @@
+"""Random inputs for kernels."""
+
+import numpy as np
+
+from rfseg_ros.forests.boosted import DEPTH, LEAVES, Stage
+from rfseg_ros.forests.model import LabelClass, Model
+from rfseg_ros.forests.planes import BORDER, PLANE_COUNT, ZERO, Planes
+from rfseg_ros.forests.scores import blank_scores
+from rfseg_ros.forests.working_image import Grid, WorkingImage
+
+# One cell, thin ones, and sizes on and around vector and block boundaries.
+GRIDS = [Grid(1, 1), Grid(1, 70), Grid(19, 1), Grid(9, 13), Grid(16, 64), Grid(21, 65)]
+CLASS_COUNTS = [2, 11, 16, 17, 255]
+
+
+def blocky_frame(rng, height, width):
+    """Flat rectangles of many sizes, some of them noisy."""
+    frame = np.full((height, width, 3), 128.0)
+    for _ in range(12):
+        (top, bottom), (left, right) = (np.sort(rng.integers(0, n + 1, 2)) for n in (height, width))
+        patch = frame[top:bottom, left:right]
+        patch[:] = rng.normal(rng.uniform(0, 255, 3), rng.choice([0, 4, 11, 90]), patch.shape)
+    return frame.clip(0, 255).astype(np.uint8)
+
+
+def working_image(rng, grid):
+    image = WorkingImage(grid)
+    image.fill(blocky_frame(rng, *grid.working_size[::-1]))
+    return image
+
+
+def filled_planes(rng, grid):
+    planes = Planes(grid)
+    planes.fill(working_image(rng, grid).pixels)
+    return planes
+
+
+def random_stage(rng, trees, classes):
+    probes = rng.integers(-BORDER, BORDER + 1, (trees, DEPTH, 2, 3)).astype(np.int16)
+    probes[..., 0] = rng.integers(PLANE_COUNT, size=probes.shape[:-1])
+    probes[rng.random((trees, DEPTH)) < 0.3, 1, 0] = ZERO
+    probes[0, 0] = (0, -BORDER, -BORDER), (PLANE_COUNT - 1, BORDER, BORDER)
+    thresholds = rng.choice([0, 1, 10, 60, 128, 255], (trees, DEPTH)).astype(np.uint8)
+    return Stage(probes, thresholds, rng.integers(-128, 128, (trees, LEAVES, classes), np.int8))
+
+
+def random_model(rng, classes=3, grid=GRIDS[3], stages=1):
+    names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
+    return Model(names, grid, tuple(random_stage(rng, 5, classes) for _ in range(stages)))
+
+
+def random_scores(rng, grid, classes, limit=500):
+    scores = np.tile(blank_scores(classes), (*grid, 1))
+    scores[..., :classes] = rng.integers(-limit, limit + 1, (*grid, classes))
+    return scores

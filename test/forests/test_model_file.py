@@ -1,0 +1,127 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builders import blocky_frame, random_model
+
+from rfseg_ros import InputError, Segmenter, load_model, save_model
+from rfseg_ros.forests.model import LabelClass
+from rfseg_ros.forests.model_file import find_model
+from rfseg_ros.forests.planes import BORDER, PLANE_COUNT
+
+
+@pytest.fixture
+def path(rng, tmp_path):
+    save_model(random_model(rng), tmp_path / "model.npz")
+    return tmp_path / "model.npz"
+
+
+def rewrite(path, header=(), **replaced):
+    arrays = dict(np.load(path))
+    text = json.dumps(json.loads(arrays["header"].tobytes()) | dict(header))
+    np.savez_compressed(path, **arrays | replaced | {"header": np.frombuffer(text.encode(), "u1")})
+
+
+def test_a_model_of_several_stages_comes_back_whole(rng, tmp_path):
+    classes = LabelClass("Straße", (1, 2, 3)), LabelClass('<b>"$x"', (4, 5, 6))
+    model = replace(random_model(rng, 2, stages=3), classes=classes, notes="CC BY")
+    save_model(model, tmp_path / "no suffix")
+    loaded = load_model(tmp_path / "no suffix")
+    assert (loaded.classes, loaded.grid, loaded.notes) == (classes, model.grid, "CC BY")
+    np.testing.assert_equal(list(map(vars, loaded.stages)), list(map(vars, model.stages)))
+
+
+def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
+    def fill_disk(file, **_):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    before = path.read_bytes()
+    monkeypatch.setattr(np, "savez_compressed", fill_disk)
+    with pytest.raises(OSError, match="No space"):
+        save_model(random_model(rng), path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ({"version": 2}, "format version 2"),
+        ({"grid": {"rows": 0, "columns": 4}}, "grid needs"),
+        ({"grid": {"rows": 10**6, "columns": 4}}, "grid needs"),
+        ({"grid": {"rows": 4.0, "columns": 4}}, "grid needs"),
+        ({"stages": []}, "at least one stage"),
+        ({"stages": [{"method": "magic"}]}, "unknown method"),
+        ({"stages": [{"method": "boosted"}] * 2}, "stage1"),
+        ({"classes": []}, "2 to 255 classes"),
+        ({"classes": [{"name": name, "colour": [0, 0, 0]} for name in "ab"]}, "hold 2 classes"),
+        ({"classes": [{"name": name, "colour": [0, 0, 0]} for name in "aab"]}, "same name"),
+        ({"classes": [{"name": name, "colour": [0, 0, 0]} for name in "ab\x1b"]}, "printable"),
+        ({"classes": [{"name": name, "colour": [0, 0, 256]} for name in "abc"]}, "colour"),
+        ({"notes": 3}, "must be text"),
+    ],
+)
+def test_a_bad_header_is_refused(path, header, cause):
+    rewrite(path, header)
+    with pytest.raises(InputError, match=cause):
+        load_model(path)
+
+
+def probes(*probe):
+    return np.tile(np.int16(probe), (5, 8, 2, 1))
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"stage0_probes": probes(PLANE_COUNT, 0, 0)}, "plane outside"),
+        ({"stage0_probes": probes(-1, 0, 0)}, "plane outside"),
+        ({"stage0_probes": probes(1, BORDER + 1, 0)}, "farther"),
+        ({"stage0_probes": probes(1, 0, -32768)}, "farther"),
+        ({"stage0_probes": probes(1, 0, 0)[:4]}, "probes must be"),
+        ({"stage0_thresholds": np.zeros((5, 8))}, "thresholds must be uint8"),
+        ({"stage0_leaves": np.zeros((5, 255, 3), np.int8)}, "leaves must be"),
+        ({"stage0_leaves": np.array([{"pickled": 1}])}, "allow_pickle"),
+        ({"padding": np.broadcast_to(np.uint8(0), 257 << 20)}, "unpacks to more"),
+        (
+            {
+                "stage0_probes": np.zeros((300, 8, 2, 3), np.int16),
+                "stage0_thresholds": np.zeros((300, 8), np.uint8),
+                "stage0_leaves": np.full((300, 256, 3), -128, np.int8),
+            },
+            "16-bit score",
+        ),
+    ],
+)
+def test_arrays_that_a_kernel_could_not_trust_are_refused(path, arrays, cause):
+    rewrite(path, **arrays)
+    with pytest.raises(InputError, match=cause):
+        load_model(path)
+
+
+def test_a_damaged_file_is_refused_or_gives_the_same_mask(rng, path):
+    intact, frame, refused = path.read_bytes(), blocky_frame(rng, 30, 40), 0
+    mask = Segmenter(load_model(path)).segment(frame).mask
+    for place in rng.integers(len(intact), size=100):
+        for damaged in intact[:place], intact[:place] + rng.bytes(1) + intact[place + 1 :]:
+            path.write_bytes(damaged)
+            try:
+                assert np.array_equal(Segmenter(load_model(path)).segment(frame).mask, mask)
+            except InputError as error:
+                refused += path.name in str(error)
+    assert refused > 180
+
+
+def test_a_missing_model_is_named_with_the_bundled_ones():
+    with pytest.raises(InputError, match=r"'stret'.*street"):
+        load_model("stret")
+
+
+def test_street_is_small_and_states_its_terms():
+    street = load_model("street")
+    names = "sky building pole road sidewalk tree sign fence car pedestrian bicyclist"
+    assert [each.name for each in street.classes] == names.split()
+    assert "CC BY-NC" in street.notes
+    assert find_model("street").stat().st_size < 4e6

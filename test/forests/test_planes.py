@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from builders import GRIDS, working_image
+from oracles import probe
+
+from rfseg_ros.forests import planes as p
+
+
+def channels(pixels, grid):
+    width, height = grid.working_size
+
+    def shifted(channel, down=0, right=0):
+        return pixels[channel, 1 + down :, 1 + right :][:height, :width].astype(float)
+
+    def cells(values):
+        return values.reshape(grid.rows, 4, grid.columns, 4)
+
+    def mean(values):
+        return cells(values).mean(axis=(1, 3))
+
+    left, right, above, below = (shifted(0, *way) for way in [(0, -1), (0, 1), (-1, 0), (1, 0)])
+    dx, dy, light = right - left, below - above, mean(shifted(0))
+    gx, gy, d1, d2 = (mean(abs(each)) for each in (dx, dy, dx - dy, dx + dy))
+
+    def chroma(channel):
+        tint = (shifted(channel) - shifted(0)) / (shifted(0) + 16)
+        cast = tint[::12, ::12].clip(-0.1, 0.1).mean()
+        return (mean(shifted(channel)) - light) / (light + 16) - cast
+
+    red, blue = chroma(1), chroma(2)
+    gradient = gx + gy + 0.5
+    return {
+        p.BRIGHTNESS: 16 * light**0.5,
+        p.REDNESS: 128 + 500 * red,
+        p.BLUENESS: 128 + 400 * blue,
+        p.MAGENTA: 128 + 400 * (2 * red + blue),
+        p.SATURATION: 350 * np.hypot(red, blue) ** 0.5,
+        p.GRADIENT_Y: 28 * gy**0.5,
+        p.CONTRAST: 220 * (gradient / (light + 16)) ** 0.5,
+        p.UPRIGHT: 128 + 127 * (gx - gy) / gradient,
+        p.SLANT: 255 * abs(d1 - d2) / (d1 + d2 + 0.5),
+        p.FINENESS: 100 * mean(abs(left + right + above + below - 4 * shifted(0))) / gradient,
+        p.STRAIGHT_X: 255 * abs(cells(dx).mean(axis=1)).mean(axis=2) / (gx + 0.5),
+        p.ALIGNED: 255 * mean(abs(abs(dx) - abs(dy))) / gradient,
+    }
+
+
+def blur(plane, row_step, column_step):
+    for axis, step in (1, column_step), (0, row_step):
+        places = np.arange(plane.shape[axis])
+        before, after = (plane.take(places + way, axis, mode="clip") for way in (-step, step))
+        plane = ((before + after + 1) // 2 + plane + 1) // 2
+    return plane
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_every_plane_matches_its_oracle(rng, grid):
+    planes = p.Planes(grid)
+    for _ in range(2):  # the second fill must leave nothing of the first
+        pixels = working_image(rng, grid).pixels
+        planes.fill(pixels)
+    inside = [probe(planes, plane, 0, 0) for plane in range(p.PLANE_COUNT)]
+
+    for channel, expected in channels(pixels, grid).items():
+        assert abs(inside[channel] + 0.5 - expected.clip(0, 255)).max() < 0.501, channel
+    light = inside[p.BRIGHTNESS].ravel()
+    doubled_ranks = (light[:, None] > light).sum(axis=1) + (light[:, None] >= light).sum(axis=1)
+    assert (inside[p.EQUALISED].ravel() == doubled_ranks * 255 // (2 * light.size)).all()
+    for plane, (source, *steps) in enumerate(p.BLURS, p.CHANNELS.stop):
+        assert (inside[plane] == blur(inside[source], *steps)).all(), plane
+
+    rows, columns = np.indices(grid) + 0.5
+    assert not inside[p.ZERO].any()
+    assert (inside[p.ROW] == 256 * rows // grid.rows).all()
+    assert (inside[p.OFF_CENTRE] == 256 * abs(2 * columns - grid.columns) // grid.columns).all()
+    padded = np.pad(inside, [(0, 0), (p.BORDER,) * 2, (p.BORDER,) * 2], "edge")
+    assert (planes.values[:, : padded.shape[1], : padded.shape[2]] == padded).all()

@@ -1,0 +1,56 @@
+import cv2
+import numpy as np
+import pytest
+from builders import GRIDS
+
+from rfseg_ros import InputError
+from rfseg_ros.forests.working_image import Grid, WorkingImage
+
+
+def resample(frame, width, height):
+    for axis, target in (0, height), (1, width):
+        source = frame.shape[axis]
+        scale = source / target
+        centres = (np.arange(target) + 0.5) * scale
+        before, after = (
+            frame.take((centres + side * max(scale, 1) / 4).astype(int), axis, mode="clip")
+            for side in (-1, 1)
+        )
+        frame = (before.astype(int) + after + 1) // 2
+    blue, green, red = frame.transpose(2, 0, 1)
+    return np.array([(29 * blue + 150 * green + 77 * red + 128) // 256, red, blue])
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_frames_of_any_size_match_the_oracle(rng, grid):
+    image, (width, height) = WorkingImage(grid), grid.working_size
+    for shape in (1, 1), (height, width), (2 * height, 2 * width), *rng.integers(1, 400, (6, 2)):
+        frame = rng.integers(0, 256, (*shape, 3), np.uint8)
+        image.fill(frame)
+        expected = np.pad(resample(frame, width, height), [(0, 0), (1, 1), (1, 1)], "edge")
+        assert np.array_equal(image.pixels[:, :, : width + 2], expected)
+
+
+def test_halving_agrees_with_opencv(rng):
+    frame, image = rng.integers(0, 256, (80, 160, 3), np.uint8), WorkingImage(Grid(10, 20))
+    image.fill(frame)
+    grey = cv2.cvtColor(
+        cv2.resize(frame, (80, 40), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY
+    )
+    assert abs(image.pixels[0, 1:41, 1:81] - grey.astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        (None, "NumPy array"),
+        (np.zeros((4, 4), np.uint8), "uint8 BGR"),
+        (np.zeros((4, 4, 4), np.uint8), "uint8 BGR"),
+        (np.zeros((4, 4, 3), np.float32), "not float32"),
+        (np.zeros((0, 4, 3), np.uint8), "not 4x0"),
+        (np.zeros((1, 20000, 3), np.uint8), "not 20000x1"),
+    ],
+)
+def test_a_bad_frame_is_refused(frame, cause):
+    with pytest.raises(InputError, match=cause):
+        WorkingImage(Grid(2, 2)).fill(frame)
