@@ -1,0 +1,56 @@
+"""Which superpixels can keep the scores that they have."""
+
+import numpy as np
+
+from rfseg_ros.forests.working_image import Grid
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.segmentation.quadtree import Superpixels
+
+_BAND = 8  # rows that take their turn together: whole rows let the forest skip the others' runs
+
+
+class Propagation:
+    """Remembers each superpixel as it was when last classified, so that slow drift adds up."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._sides = np.zeros(grid, np.uint8)
+        self._means = np.zeros(grid, np.float32)
+        self._frame = 0
+
+    def reset(self) -> None:
+        self._sides[:] = 0
+        self._frame = 0
+
+    def advance(self, superpixels: Superpixels, max_change: float, period: int) -> Array:
+        """Return bool [rows, columns]: the centres that the caller must now classify.
+
+        Intensity misses changes of colour or surroundings, so each also has a turn in every period.
+        """
+        _, sides, means = superpixels
+        stale = np.empty(sides.shape, np.bool_)
+        turn = self._frame % period
+        _compare(sides, means, self._sides, self._means, float(max_change), turn, period, stale)
+        self._frame += 1
+        return stale
+
+
+@kernel
+def _compare(
+    sides: Array,
+    means: Array,
+    old_sides: Array,
+    old_means: Array,
+    max_change: float,
+    turn: int,
+    period: int,
+    stale: Array,
+) -> None:
+    for row in range(sides.shape[0]):
+        due = row // _BAND % period == turn
+        for column in range(sides.shape[1]):
+            side, mean, old_mean = sides[row, column], means[row, column], old_means[row, column]
+            changed = (side != old_sides[row, column]) | (abs(mean - old_mean) > max_change)
+            stale[row, column] = (side > 0) & (changed | due)
+            old_sides[row, column] = side
+            old_means[row, column] = mean if changed | due else old_mean

@@ -1,0 +1,53 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import rfseg_ros
+from rfseg_ros import Segmenter
+
+SEGMENT = """
+import sys, numpy, rfseg_ros
+result = rfseg_ros.Segmenter(rfseg_ros.load_model(sys.argv[1])).segment(numpy.load("frame.npy"))
+numpy.save("result.npy", [result.mask, result.confidence])
+"""
+RESAMPLE = """
+import numpy
+from rfseg_ros.forests.working_image import Grid, WorkingImage
+image = WorkingImage(Grid(1, 1))
+image.fill(numpy.full((4, 4, 3), 100, numpy.uint8))
+print(image.pixels[1, 1, 1])
+"""
+
+
+def test_a_generic_cpu_without_bounds_checks_gives_the_same_images(
+    model, model_path, drive, tmp_path
+):
+    frame, _ = drive.frame(600)
+    np.save(tmp_path / "frame.npy", frame)
+    build = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_BOUNDSCHECK": "0",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    command = [sys.executable, "-c", SEGMENT, model_path]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | build, check=True)
+    result = Segmenter(model).segment(frame)
+    assert np.array_equal(np.load(tmp_path / "result.npy"), [result.mask, result.confidence])
+
+
+def test_a_change_in_another_file_recompiles_a_cached_kernel(tmp_path):
+    shutil.copytree(Path(rfseg_ros.__file__).parent, tmp_path / "rfseg_ros")
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run():
+        command = [sys.executable, "-c", RESAMPLE]
+        return int(subprocess.check_output(command, cwd=tmp_path, env=environment))
+
+    assert run() == 100
+    vectors = tmp_path / "rfseg_ros/kernels/vector.py"
+    vectors.write_text(vectors.read_text().replace("+ 1) >> 1", "+ 3) >> 1"))
+    assert run() == 102

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from rfseg_ros.forests.working_image import Grid
+from rfseg_ros.segmentation.propagation import Propagation
+from rfseg_ros.segmentation.quadtree import Superpixels
+
+GRID = Grid(37, 5)
+
+
+def cells(sides=1, means=100):
+    return Superpixels(None, np.full(GRID, sides, np.uint8), np.full(GRID, means, np.float32))
+
+
+@pytest.mark.parametrize("period", [1, 3, 4])
+def test_random_sequences_match_a_dictionary_of_superpixels(rng, period):
+    propagation, remembered = Propagation(GRID), {}
+    sides, means = np.ones(GRID, int), np.full(GRID, 100)
+    for frame in range(30):
+        sides = np.where(rng.random(GRID) < 0.1, rng.choice([0, 1, 2], GRID), sides)
+        means = means + rng.integers(-4, 5, GRID)
+        expected, current = np.zeros(GRID, bool), {}
+        for row, column in np.argwhere(sides):
+            key, mean = (row, column, sides[row, column]), means[row, column]
+            due = row // 8 % period == frame % period
+            stale = due or key not in remembered or abs(remembered[key] - mean) > 5
+            expected[row, column], current[key] = stale, mean if stale else remembered[key]
+        remembered = current
+        assert np.array_equal(propagation.advance(cells(sides, means), 5, period), expected)
+
+
+def test_slow_drift_adds_up():
+    propagation = Propagation(GRID)
+    drift = [100, 103, 105, 106, 111, 112]
+    stale = [propagation.advance(cells(means=mean), 5, 100)[0, 0] for mean in drift]
+    assert stale == [True, False, False, True, False, True]
+
+
+def test_each_superpixel_of_a_still_scene_has_one_turn_in_a_period():
+    propagation = Propagation(GRID)
+    assert propagation.advance(cells(), 5, 4).all()
+    assert (sum(propagation.advance(cells(), 5, 4).astype(int) for _ in range(4)) == 1).all()

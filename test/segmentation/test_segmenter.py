@@ -1,0 +1,121 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from builders import CLASS_COUNTS, blocky_frame, random_model
+
+from rfseg_ros import InputError, Segmenter
+from rfseg_ros.media.rendered_drive import RenderedDrive
+
+
+@pytest.fixture
+def frame(drive):
+    return drive.frame(600)[0]
+
+
+def recoloured(frame):
+    """Much more red and less green, at nearly the same intensity."""
+    return (frame + np.array([0, -20, 39])).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("size", [(192, 144), (333, 250), (960, 720)])
+def test_an_unseen_stretch_of_road_is_labelled_well_at_any_size(model, size):
+    frame, truth = RenderedDrive(*size).frame(700)
+    assert (Segmenter(model).segment(frame).mask == truth).mean() > 0.9
+
+
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+def test_any_frame_and_class_count_gives_whole_images(rng, classes):
+    segmenter = Segmenter(random_model(rng, classes))
+    for shape in (1, 1), (2, 900), (900, 2), *rng.integers(1, 300, (5, 2)):
+        result = segmenter.segment(blocky_frame(rng, *shape))
+        for image in result.mask, result.confidence:
+            assert (image.shape, image.dtype) == (tuple(shape), np.uint8)
+            assert image.flags.c_contiguous
+        assert result.mask.max() < classes
+
+
+def test_views_give_the_same_mask_and_stay_writable(model, frame):
+    expected = Segmenter(model).segment(frame).mask
+    padded = np.pad(frame, [(0, 0), (0, 5), (0, 1)])[:, :-5, :3]
+    read_only = np.frombuffer(frame.tobytes(), np.uint8).reshape(frame.shape)
+    for view in padded, read_only, np.asfortranarray(frame):
+        assert np.array_equal(Segmenter(model).segment(view).mask, expected)
+    assert frame.flags.writeable
+
+
+def test_later_frames_leave_a_result_as_it_is(model, frame):
+    expected, segmenter = Segmenter(model).segment(frame), Segmenter(model)
+    result = segmenter.segment(frame)
+    segmenter.segment(255 - frame)
+    assert np.array_equal(result.mask, expected.mask)
+    assert np.array_equal(result.confidence, expected.confidence)
+
+
+def test_the_quadtree_and_propagation_each_save_work(model, frame):
+    def share(**settings):
+        segmenter = Segmenter(model, **settings)
+        masks = [segmenter.segment(frame).mask for _ in range(2)]
+        assert np.array_equal(*masks)
+        return segmenter.classified_share
+
+    assert share(quadtree=False, propagation=False) == 1
+    assert 2 * share() < share(propagation=False) < 0.9
+
+
+def test_a_change_of_colour_alone_shows_within_the_refresh_period(model, frame):
+    segmenter, changed = Segmenter(model), recoloured(frame)
+    fresh = Segmenter(model).segment(changed).confidence
+    segmenter.segment(frame)
+    caught_up = [np.array_equal(segmenter.segment(changed).confidence, fresh) for _ in range(4)]
+    assert caught_up == [False, False, False, True]
+
+
+def test_reset_and_a_new_size_forget_the_previous_frame(model, frame):
+    changed = recoloured(frame)
+    for interrupt, following in (Segmenter.reset, changed), (id, changed.repeat(2, axis=0)):
+        segmenter = Segmenter(model)
+        segmenter.segment(frame)
+        interrupt(segmenter)
+        fresh = Segmenter(model).segment(following)
+        assert np.array_equal(segmenter.segment(following).confidence, fresh.confidence)
+
+
+@pytest.mark.parametrize("threshold", [0.7, 1])
+def test_doubtful_pixels_are_unlabeled(model, frame, threshold):
+    plain = Segmenter(model).segment(frame)
+    doubtful = plain.confidence / 255 < threshold
+    assert 0 < doubtful.mean() < 1
+    strict = Segmenter(model, min_confidence=threshold).segment(frame)
+    assert np.array_equal(strict.mask, np.where(doubtful, 255, plain.mask))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"min_confidence": 50},
+        {"max_variance": float("nan")},
+        {"max_variance": True},
+        {"refresh_period": 0},
+        {"refresh_period": 1.5},
+        {"quadtree": "false"},
+    ],
+)
+def test_a_wrong_setting_is_named(model, settings):
+    with pytest.raises(InputError, match=f"{next(iter(settings))} must be"):
+        Segmenter(model, **settings)
+
+
+def test_the_library_starts_no_thread_and_touches_neither_opencv_nor_ros():
+    program = """
+import os, sys, numpy
+threads, environment = os.listdir("/proc/self/task"), dict(os.environ)
+from rfseg_ros import Segmenter, load_model
+Segmenter(load_model("street")).segment(numpy.zeros((720, 960, 3), "u1")).confidence
+if "scipy" not in sys.modules:  # numba loads it if it can, with a pool that stays idle
+    assert os.listdir("/proc/self/task") == threads
+assert os.environ == environment
+print(sorted({"cv2", "rclpy"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
