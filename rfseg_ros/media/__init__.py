@@ -1,0 +1,1 @@
+"""Datasets, recordings, camera encodings and pictures for people. Needs OpenCV, but not ROS."""
