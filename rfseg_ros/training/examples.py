@@ -1,0 +1,54 @@
+"""A dataset in memory, at the working size that suits it."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.forests.model import MAX_GRID_SIDE, UNLABELED, LabelClass
+from rfseg_ros.forests.working_image import CELL, Grid
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.dataset import Dataset
+from rfseg_ros.media.images import read_image
+
+Progress = Callable[[Any, str], Iterable[Any]]  # wraps the items of a named task
+
+MOST_CELLS = 120 * 90
+_SIZE_SAMPLE = 25  # images
+
+
+def quietly(items: Iterable[Any], _: str) -> Iterable[Any]:
+    return items
+
+
+class Examples(NamedTuple):
+    classes: tuple[LabelClass, ...]
+    grid: Grid
+    pairs: list[tuple[Array, Array]]  # BGR images and their class ids
+    class_pixels: Array
+
+
+def load_examples(dataset: Dataset, progress: Progress = quietly) -> Examples:
+    classes = dataset.labelmap.classes
+    sample = islice(dataset.pairs, 0, None, max(len(dataset) // _SIZE_SAMPLE, 1))
+    grid = choose_grid([read_image(path).shape for path, _ in sample])
+    pairs, class_pixels = [], np.zeros(len(classes), np.int64)
+    for image, labels in progress(dataset, "reading"):
+        labels = cv2.resize(labels, grid.working_size, interpolation=cv2.INTER_NEAREST_EXACT)
+        if (labels != UNLABELED).any():
+            image = cv2.resize(image, grid.working_size, interpolation=cv2.INTER_AREA)
+            pairs.append((image, labels))
+            class_pixels += np.bincount(labels.ravel(), minlength=256)[: len(classes)]
+    if (present := np.count_nonzero(class_pixels)) < 2:
+        raise InputError(f"training needs labels of at least 2 classes, and these show {present}")
+    return Examples(classes, grid, pairs, class_pixels)
+
+
+def choose_grid(shapes: list[tuple[int, ...]]) -> Grid:
+    """The median image's shape, scaled down to about MOST_CELLS if it is larger."""
+    height, width, *_ = sorted(shapes, key=lambda shape: shape[1] / shape[0])[len(shapes) // 2]
+    scale = min(1 / CELL, (MOST_CELLS / (height * width)) ** 0.5)
+    return Grid(*(min(max(round(side * scale), 1), MAX_GRID_SIDE) for side in (height, width)))

@@ -1,0 +1,159 @@
+"""Growing symmetric trees by Newton boosting on the softmax loss."""
+
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import numpy as np
+
+from rfseg_ros.forests.boosted import DEPTH, LEAVES
+from rfseg_ros.forests.scores import LANES, SCORE_UNIT, softmax
+from rfseg_ros.kernels.arrays import Array, aligned_zeros
+from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.kernels.vector import lane_sum, load, select, splat, store
+from rfseg_ros.training.candidates import BINS, as_test, choose_edges
+
+BLOCK = 32  # candidates searched together: their histograms fit a first-level cache
+BLOCKS_A_LEVEL = 4
+SEARCH_CELLS = 48_000
+RATE = 0.3
+L2 = 30.0
+
+
+class Tree(NamedTuple):
+    probes: Array
+    thresholds: Array
+    leaves: Array  # int8 [LEAVES, lanes]
+
+
+class Grower:
+    """Grows trees one after another on one table of cells, and keeps their scores up to date."""
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        pairs: Array,
+        differences: Array,
+        labels: Array,
+        scores: Array,
+    ) -> None:
+        self._rng, self._pairs, self._labels, self._scores = rng, pairs, labels, scores
+        self._edges = choose_edges(rng, differences)
+        self._bins = _to_bins(differences, self._edges)
+        self._slopes = aligned_zeros((len(labels), 2, scores.shape[1]), np.float32)
+
+    def grow(self, workers: Executor, limit: int) -> Tree:
+        """Add a tree with leaves from -`limit` to `limit`."""
+        errors = _differentiate(self._scores, self._labels, self._slopes)
+        # Badly scored cells say the most about a test. Weights undo the bias of favouring them.
+        chances = np.minimum(errors * (SEARCH_CELLS / errors.sum()), 1)
+        searched = np.flatnonzero(self._rng.random(len(chances)) < chances)
+        weights = (1 / chances[searched]).astype(np.float32)
+        nodes = np.zeros(len(self._labels), np.uint8)
+        probes, thresholds = np.empty((DEPTH, 2, 3), np.int16), np.empty(DEPTH, np.uint8)
+        for level in range(DEPTH):
+            order = np.argsort(nodes[searched], kind="stable")
+            pair, edge = self._best_split(workers, searched[order], weights[order], nodes)
+            test = as_test(self._pairs[pair], self._edges[edge, pair])
+            probes[level], thresholds[level], negated = test
+            nodes = nodes + nodes + ((self._bins[pair // BLOCK, :, pair % BLOCK] > edge) != negated)
+        totals = _total_by_leaf(nodes, self._slopes)
+        steps = -RATE * totals[:, 0] / (totals[:, 1] + L2)
+        leaves = np.rint(steps / SCORE_UNIT).clip(-limit, limit).astype(np.int8)
+        self._scores += leaves[nodes]
+        return Tree(probes, thresholds, leaves)
+
+    def _best_split(
+        self, workers: Executor, cells: Array, weights: Array, nodes: Array
+    ) -> tuple[int, int]:
+        def search(block: int) -> Array:
+            return split_gains(self._bins[block], cells, weights, nodes, self._slopes)
+
+        blocks = self._rng.choice(len(self._bins), BLOCKS_A_LEVEL, replace=False)
+        gains = np.array(list(workers.map(search, blocks)))
+        block, pair, edge = np.unravel_index(gains.argmax(), gains.shape)
+        return int(blocks[block] * BLOCK + pair), int(edge)
+
+
+@kernel
+def _to_bins(differences: Array, edges: Array) -> Array:
+    """uint8 [blocks, cells, BLOCK]: how many of its edges each difference exceeds."""
+    cells, pairs = differences.shape
+    bins = np.empty((pairs // BLOCK, cells, BLOCK), np.uint8)
+    for cell in range(cells):
+        for first in range(0, pairs, BLOCK):
+            difference, count = load(differences, (cell, first), BLOCK), splat(np.uint8(0), BLOCK)
+            for edge in range(BINS - 1):
+                count = select(difference > load(edges, (edge, first), BLOCK), count + 1, count)
+            store(bins, (first // BLOCK, cell, 0), count)
+    return bins
+
+
+@kernel
+def _differentiate(scores: Array, labels: Array, slopes: Array) -> Array:
+    """Write each cell's gradient and curvature. Returns the probability of a wrong class."""
+    cells, lanes = scores.shape
+    errors = np.empty(cells)
+    probabilities = np.empty(lanes, np.float32)
+    for cell in range(cells):
+        softmax(scores, cell * lanes, probabilities)
+        for lane in range(0, lanes, LANES):
+            # The floor keeps products clear of denormal numbers, which are slow.
+            probability = max(load(probabilities, lane, LANES), 1e-9)
+            store(slopes, (cell, 0, lane), probability)
+            store(slopes, (cell, 1, lane), probability - probability * probability)
+        slopes[cell, 0, labels[cell]] -= 1
+        errors[cell] = 1.01 - probabilities[labels[cell]]
+    return errors
+
+
+@kernel
+def split_gains(bins: Array, cells: Array, weights: Array, nodes: Array, slopes: Array) -> Array:
+    """float32 [BLOCK, BINS - 1]: the worth of each split, summed over the nodes of a level.
+
+    `cells` come sorted by node, so that one node's histograms at a time are enough.
+    """
+    gains = np.zeros((BLOCK, BINS - 1), np.float32)
+    memory = np.empty((BLOCK * BINS * 2 + 1) * LANES, np.float32)
+    histograms = memory[-np.int64(memory.ctypes.data // 4) % LANES :]  # on a cache line
+    for lane in range(0, slopes.shape[2], LANES):
+        histograms[:] = 0
+        for index in range(len(cells)):
+            cell = cells[index]
+            gradient = load(slopes, (cell, 0, lane), LANES) * weights[index]
+            curvature = load(slopes, (cell, 1, lane), LANES) * weights[index]
+            for pair in range(BLOCK):
+                at = (pair * BINS + bins[cell, pair]) * 2 * LANES
+                store(histograms, at, load(histograms, at, LANES) + gradient)
+                store(histograms, at + LANES, load(histograms, at + LANES, LANES) + curvature)
+            if index + 1 == len(cells) or nodes[cells[index + 1]] != nodes[cell]:
+                _add_gains(histograms, gains)
+                histograms[:] = 0
+    return gains
+
+
+@kernel
+def _add_gains(histograms: Array, gains: Array) -> None:
+    for pair in range(BLOCK):
+        start = pair * BINS * 2 * LANES
+        zero = splat(np.float32(0), LANES)
+        gradient = curvature = low_gradient = low_curvature = zero
+        for at in range(start, start + BINS * 2 * LANES, 2 * LANES):
+            gradient += load(histograms, at, LANES)
+            curvature += load(histograms, at + LANES, LANES)
+        for edge in range(BINS - 1):
+            low_gradient += load(histograms, start + edge * 2 * LANES, LANES)
+            low_curvature += load(histograms, start + (edge * 2 + 1) * LANES, LANES)
+            high_gradient, high_curvature = gradient - low_gradient, curvature - low_curvature
+            low = low_gradient * low_gradient / (low_curvature + L2)
+            high = high_gradient * high_gradient / (high_curvature + L2)
+            gains[pair, edge] += lane_sum(low + high)
+
+
+@kernel
+def _total_by_leaf(nodes: Array, slopes: Array) -> Array:
+    totals = np.zeros((LEAVES, 2, slopes.shape[2]), np.float32)
+    for cell in range(len(nodes)):
+        for lane in range(0, 2 * slopes.shape[2], LANES):
+            at = nodes[cell], 0, lane
+            store(totals, at, load(totals, at, LANES) + load(slopes, (cell, 0, lane), LANES))
+    return totals
