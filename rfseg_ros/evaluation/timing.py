@@ -1,0 +1,73 @@
+"""Time from a frame to its full-size mask."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.segmentation.segmenter import Segmenter
+
+
+def percentiles(seconds: Sequence[float]) -> dict[str, float]:
+    p50, p99 = np.percentile(seconds, [50, 99]) * 1e3
+    return {"p50_ms": float(p50), "p99_ms": float(p99)}
+
+
+def time_side_by_side(
+    contenders: Mapping[str, Callable[[Array], object]], frames: Sequence[Array], passes: int
+) -> dict[str, dict[str, float]]:
+    """Contenders take turns at whole passes, so that a change in the machine's load hits all."""
+    seconds = defaultdict(list)
+    for _ in range(passes):
+        for name, segment in contenders.items():
+            segment(frames[-1])  # untimed: compiles, and fills the caches as a stream would
+            for frame in frames:
+                start = time.perf_counter()
+                segment(frame)
+                seconds[name].append(time.perf_counter() - start)
+    return {name: percentiles(times) for name, times in seconds.items()}
+
+
+def time_steps(segmenter: Segmenter, frames: Sequence[Array]) -> dict[str, dict[str, float]]:
+    seconds, start = defaultdict(list), 0.0
+
+    def record(step: str) -> None:
+        nonlocal start
+        seconds[step].append(time.perf_counter() - start)
+        start = time.perf_counter()
+
+    segmenter.after_step = record
+    for frame in frames:
+        start = time.perf_counter()
+        segmenter.segment(frame)
+    return {step: percentiles(times) for step, times in seconds.items()}
+
+
+class OnnxRival:
+    """A network from uint8 BGR [1, height, width, 3] to class ids, on one ONNX Runtime thread."""
+
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options)
+            [self._input] = self._session.get_inputs()
+            _, self._height, self._width, _ = self._input.shape
+            self(np.zeros((8, 8, 3), np.uint8))
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own
+            raise InputError(f"cannot run {path} on uint8 [1, h, w, 3] frames: {error}") from error
+
+    def __call__(self, frame: Array) -> Array:
+        small = frame
+        while small.shape[1] >= 2 * self._width:  # halving is OpenCV's fastest way down
+            small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        batch = cv2.resize(small, (self._width, self._height))[None]
+        labels = self._session.run(None, {self._input.name: batch})[0][0]
+        return cv2.resize(labels, (frame.shape[1], frame.shape[0]), interpolation=cv2.INTER_NEAREST)

@@ -1,0 +1,1 @@
+"""The nodes, and trials of them. Nothing outside this package imports ROS."""

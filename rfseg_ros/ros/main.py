@@ -1,0 +1,55 @@
+"""Starting and stopping a node."""
+
+import gc
+import signal
+from collections.abc import Callable
+from typing import Any
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.program import run_program
+
+
+def run_node(name: str, create: Callable[[], Any]) -> int:
+    """Spin the node that `create` imports and builds, until a signal. Returns the exit code."""
+
+    def spin() -> None:
+        import rclpy
+        from rclpy.exceptions import ParameterException
+        from rclpy.executors import ExternalShutdownException
+
+        try:
+            rclpy.init()
+        except RuntimeError as error:
+            raise InputError(f"cannot start ROS with these arguments: {error}") from error
+        node = None
+        try:
+            node = create()
+            gc.freeze()  # a full collection over numba's objects would hold up a frame
+            rclpy.spin(node)
+        except (ExternalShutdownException, KeyboardInterrupt):
+            pass
+        except ParameterException as error:  # one of rclpy's own, such as use_sim_time
+            raise InputError(str(error)) from error
+        except Exception:
+            if rclpy.ok():  # otherwise a signal has closed ROS under a call in progress
+                raise
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes again from ros2 launch
+            if node:
+                node.destroy_node()
+            rclpy.try_shutdown()
+
+    return run_program(name, spin, interrupted=0)
+
+
+def segmentation_node() -> int:
+    def create() -> Any:
+        from rfseg_ros.ros.segmentation_node import SegmentationNode
+
+        return SegmentationNode()
+
+    return run_node("segmentation_node", create)
+
+
+if __name__ == "__main__":
+    raise SystemExit(segmentation_node())

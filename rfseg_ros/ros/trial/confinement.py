@@ -1,0 +1,28 @@
+"""Keeping DDS on this host."""
+
+import os
+from importlib.metadata import distributions
+from pathlib import Path
+
+
+def confined_environment() -> dict[str, str]:
+    """The variables under which a ROS process has shared memory as its only transport."""
+    profile = str(Path(__file__).with_name("shared_memory_only.xml"))
+    # Kilted renamed the profile's variable, and warns of the old name.
+    kilted_or_later = os.environ.get("ROS_DISTRO", "") >= "kilted" or any(
+        distributions(name="ros-kilted-rclpy")
+    )
+    return {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,
+        "FASTRTPS_DEFAULT_PROFILES_FILE": "" if kilted_or_later else profile,
+        # Each of these could add a network transport to the profile's.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "FASTDDS_ENVIRONMENT_FILE": "",
+        "ROS2_EASY_MODE": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "ROS_LOCALHOST_ONLY": "",
+        "ROS_STATIC_PEERS": "",
+        # Away from the low domains, in which a robot's own nodes on this host are likely to be.
+        "ROS_DOMAIN_ID": str(50 + os.getpid() % 50),
+    }

@@ -1,0 +1,59 @@
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+# Before numba loads, and inherited by every process that a test starts.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache")
+
+import numpy as np
+import pytest
+
+from rfseg_ros import load_model, save_model
+from rfseg_ros.media.dataset import open_dataset
+from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros.ros.trial.confinement import confined_environment
+from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.training.examples import load_examples
+from rfseg_ros.training.trainer import train
+
+os.environ.update(confined_environment())
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder with camvid, camseq and labelmefacade, which may not be redistributed."""
+    folder = Path(os.environ.get("RFSEG_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("RFSEG_DATA does not name a folder of the real datasets")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def drive():
+    return RenderedDrive(192, 144)
+
+
+@pytest.fixture(scope="session")
+def dataset(drive, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataset")
+    drive.save(folder, range(0, 400, 20))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_path(dataset, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "rendered.npz"
+    save_model(train(load_examples(open_dataset(dataset)), TrainingSettings(trees=32)), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(model_path):
+    return load_model(model_path)

@@ -1,0 +1,113 @@
+"""A real rclpy node that plays camera and subscriber to a node in another process."""
+
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from collections import defaultdict
+
+import pytest
+
+rclpy = pytest.importorskip("rclpy")
+
+from cv_bridge import CvBridge
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+
+NODE = [sys.executable, "-m", "rfseg_ros.ros.main", "--ros-args"]
+PATIENCE = 120  # seconds; only a failing test waits this long
+
+
+def image_message(frame, seconds=0.0, encoding="bgr8"):
+    message = CvBridge().cv2_to_imgmsg(frame, encoding)
+    message.header.frame_id = "optical"
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+    return message
+
+
+def pixels(message):
+    return CvBridge().imgmsg_to_cv2(message)
+
+
+class Rig:
+    def __init__(self, log):
+        self.namespace, self.log, self.process = f"/test_{uuid.uuid4().hex}", log, None
+        self._context = rclpy.Context()
+        self._context.init()
+        self.node = rclpy.create_node("rig", namespace=self.namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.received = defaultdict(list)
+        self.listen("/diagnostics", DiagnosticArray)
+
+    def run(self, command, **options):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+
+    def start(self, *arguments, **parameters):
+        settings = [word for pair in parameters.items() for word in ("-p", "{}:={}".format(*pair))]
+        self.run([*NODE, "-r", f"__ns:={self.namespace}", *arguments, *settings])
+
+    def listen(self, topic, kind=Image, qos=20):
+        self.node.create_subscription(kind, topic, self.received[topic].append, qos)
+
+    def camera(self, topic="image", kind=Image, reliable=True):
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        camera = self.node.create_publisher(kind, topic, QoSProfile(depth=20, reliability=policy))
+        self.wait(camera.get_subscription_count)
+        return camera
+
+    def wait(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (outcome := condition()):
+            assert self.process.poll() is None, self.log.read_text()
+            assert time.monotonic() < deadline, self.log.read_text()
+            self._executor.spin_once(timeout_sec=0.02)
+        return outcome
+
+    def status(self):
+        """The node's next diagnostics, by which time discovery has settled too."""
+        reports = self.received["/diagnostics"]
+        reports.clear()
+        now = self.node.get_clock().now().nanoseconds
+
+        def fresh():
+            for report in reports:
+                stamp = report.header.stamp.sec * 10**9 + report.header.stamp.nanosec
+                if report.status[0].name.startswith(self.namespace) and not 0 < stamp < now:
+                    return report.status[0]
+            return None
+
+        status = self.wait(fresh)
+        return {"level": status.level, "message": status.message} | {
+            pair.key: pair.value for pair in status.values
+        }
+
+    def exchange(self, camera, message, *topics):
+        """Publish a frame, and return what each topic answers."""
+        queues = [self.received[topic] for topic in topics or ["segmentation/mask"]]
+        camera.publish(message)
+        self.wait(lambda: all(queues))
+        return [queue.pop(0) for queue in queues]
+
+    def call(self, kind, service, **request):
+        client = self.node.create_client(kind, f"segmentation_node/{service}")
+        self.wait(client.service_is_ready)
+        return self.wait(client.call_async(kind.Request(**request)).result)
+
+    def stop(self, how=signal.SIGINT):
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+
+    def close(self):
+        if self.process:
+            self.stop()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()

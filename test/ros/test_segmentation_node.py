@@ -1,0 +1,211 @@
+import signal
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from live import NODE, PATIENCE, image_message, pixels
+from rcl_interfaces.srv import DescribeParameters
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage
+
+from rfseg_ros import Segmenter, load_model
+from rfseg_ros.media.dataset import open_dataset
+from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros.settings import NodeSettings, SegmenterSettings
+
+MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return RenderedDrive(333, 250).frame(700)
+
+
+@pytest.fixture
+def camera(rig, model_path):
+    rig.listen(MASK)
+    rig.start(model=model_path)
+    camera = rig.camera()
+    rig.status()
+    return camera
+
+
+def test_every_topic_carries_the_librarys_result(rig, model, model_path, scene):
+    frame, truth = scene
+    topics = [f"segmentation/{name}" for name in ("mask", "confidence", "color", "overlay")]
+    for topic in topics:
+        rig.listen(topic)
+        rig.listen(f"{topic}/compressed", CompressedImage)
+    rig.start(model=model_path, min_confidence=0.5, max_variance=30)
+    camera, sent = rig.camera(), image_message(frame[..., ::-1], 12.5, "rgb8")
+    rig.status()
+    answers = rig.exchange(camera, sent, *topics, *(f"{topic}/compressed" for topic in topics))
+
+    result = Segmenter(model, min_confidence=0.5, max_variance=30).segment(frame)
+    assert (result.mask == truth).mean() > 0.9
+    palette = np.zeros((256, 3))
+    palette[: len(model.classes)] = [each.colour[::-1] for each in model.classes]
+    colour = palette[result.mask]
+    expected = [result.mask, result.confidence, colour, np.rint((frame + colour) / 2)]
+    assert [each.encoding for each in answers[:4]] == ["mono8", "mono8", "bgr8", "bgr8"]
+    for raw, compressed, image in zip(answers[:4], answers[4:], expected, strict=True):
+        assert raw.header == compressed.header == sent.header
+        assert raw.step == image[0].size
+        assert np.array_equal(pixels(raw), image)
+        decoded = cv2.imdecode(np.frombuffer(compressed.data, np.uint8), cv2.IMREAD_UNCHANGED)
+        assert abs(decoded - image.astype(int)).mean() <= (4 if "jpeg" in compressed.format else 0)
+
+
+def test_real_street_frames_get_correct_masks(rig, real_data):
+    rig.listen(MASK)
+    rig.start()
+    camera, segmenter, right = rig.camera(), Segmenter(load_model("street")), []
+    rig.status()
+    for number, (frame, truth) in enumerate(open_dataset(real_data / "camseq")):
+        [mask] = map(pixels, rig.exchange(camera, image_message(frame, number / 15)))
+        assert np.array_equal(mask, segmenter.segment(frame).mask)
+        right.append((mask == truth)[truth != 255].mean())
+    assert np.mean(right) > 0.86
+
+
+def test_labels_propagate_except_across_a_break_in_the_stamps(rig, camera, model, scene):
+    rig.listen(CONFIDENCE)
+    rig.status()
+    frames = scene[0], (scene[0] + np.array([0, -10, 20])).clip(0, 255).astype(np.uint8)
+    fresh = [Segmenter(model).segment(frame).confidence for frame in frames]
+    was_reset = []
+    for number, seconds in enumerate([10, 10.1, 10.05, 10.55, 11.06]):
+        [answer] = rig.exchange(camera, image_message(frames[number % 2], seconds), CONFIDENCE)
+        was_reset.append(np.array_equal(pixels(answer), fresh[number % 2]))
+    assert was_reset == [True, False, True, False, True]
+
+
+def test_bad_frames_are_counted_and_the_node_goes_on(rig, camera, scene):
+    for count, changes in enumerate([{"encoding": "32FC1"}, {"height": 9999}], 1):
+        bad = image_message(scene[0], 1)
+        for name, value in changes.items():
+            setattr(bad, name, value)
+        camera.publish(bad)
+        while (status := rig.status())["bad frames dropped"] != str(count):
+            assert status["message"] == "No frames"
+    good = image_message(scene[0], 2)
+    assert rig.exchange(camera, good)[0].header == good.header
+    assert rig.status()["frames processed"] == "1"
+    assert rig.log.read_text().count("Dropped a frame") == 1
+    assert "'32FC1' is not a known camera encoding" in rig.log.read_text()
+
+
+def test_only_the_newest_waiting_frame_is_answered(rig, camera, scene):
+    def thread_states():
+        return {path.read_text().split()[2] for path in Path(f"/proc/{pid}").glob("task/*/stat")}
+
+    pid = rig.process.pid
+    rig.process.send_signal(signal.SIGSTOP)
+    rig.wait(lambda: thread_states() == {"T"})
+    for seconds in range(1, 16):
+        camera.publish(image_message(scene[0][:40, :40], seconds))
+    rig.process.send_signal(signal.SIGCONT)
+    masks = rig.received[MASK]
+    rig.wait(lambda: masks and masks[-1].header.stamp.sec == 15)
+    stamps = [mask.header.stamp.sec for mask in masks]
+    assert stamps == sorted(set(stamps))
+    assert len(stamps) < 15
+
+
+def test_the_input_follows_its_publishers(rig, model, model_path, scene):
+    rig.listen(MASK)
+    rig.start("-r", "image:=camera/raw", model=model_path)
+    raw, expected = image_message(scene[0]), Segmenter(model).segment(scene[0]).mask
+    compressed = CompressedImage(format="png", data=cv2.imencode(".png", scene[0])[1].tobytes())
+    for topic, message, reliable, source in [
+        ("camera/raw", raw, False, "camera/raw (best effort)"),
+        ("camera/raw", raw, True, "camera/raw (reliable)"),
+        ("camera/raw/compressed", compressed, True, "camera/raw/compressed (reliable)"),
+    ]:
+        camera = rig.camera(topic, type(message), reliable)
+        rig.wait(lambda source=source: rig.status()["input"] == f"{rig.namespace}/{source}")
+        rig.status()
+        assert np.array_equal(pixels(*rig.exchange(camera, message)), expected)
+        rig.node.destroy_publisher(camera)
+
+
+def test_nothing_is_computed_without_subscribers(rig, model_path, scene):
+    rig.start(model=model_path)
+    camera = rig.camera()
+    status = rig.status()
+    assert (status["level"], status["message"]) == (DiagnosticStatus.WARN, "No frames")
+    camera.publish(image_message(scene[0]))
+    rig.wait(lambda: rig.status()["frames received"] == "1")
+    assert rig.status()["frames processed"] == "0"
+
+
+def test_parameters_are_described_and_qos_can_be_overridden(rig, model_path):
+    override = f"qos_overrides.{rig.namespace}/{MASK}.publisher.reliability"
+    rig.start(model=model_path, meant_for_another_node=1, **{override: "best_effort"})
+    rig.status()
+    settings = NodeSettings.describe() + SegmenterSettings.describe()
+    answer = rig.call(DescribeParameters, "describe_parameters", names=[s.name for s in settings])
+    for setting, descriptor in zip(settings, answer.descriptors, strict=True):
+        assert descriptor.description == setting.description
+        ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
+        assert [(r.from_value, r.to_value) for r in ranges] == [setting.limits] * bool(
+            setting.limits
+        )
+    for topic, policy in (MASK, "BEST_EFFORT"), (CONFIDENCE, "RELIABLE"):
+        [publisher] = rig.node.get_publishers_info_by_topic(f"{rig.namespace}/{topic}")
+        assert publisher.qos_profile.reliability == ReliabilityPolicy[policy]
+    assert "Ignoring the unknown parameter 'meant_for_another_node'" in rig.log.read_text()
+
+
+def test_label_info_reaches_a_late_subscriber(rig, camera, model):
+    messages = pytest.importorskip("vision_msgs.msg")
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    rig.listen("segmentation/label_info", messages.LabelInfo, latched)
+    [info] = rig.wait(lambda: rig.received["segmentation/label_info"])
+    names = dict(enumerate(each.name for each in model.classes)) | {255: "unlabeled"}
+    assert {each.class_id: each.class_name for each in info.class_map} == names
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_node_cleanly(rig, camera, scene, how):
+    rig.exchange(camera, image_message(scene[0]))
+    assert rig.stop(how) == 0
+    log = rig.log.read_text()
+    assert "Traceback" not in log
+    assert log.count("label_info is off") == (0 if find_spec("vision_msgs") else 1)
+
+
+def test_the_node_under_test_has_no_network_socket(rig, camera):
+    process = Path(f"/proc/{rig.process.pid}")
+    targets = [str(link.readlink()) for link in process.glob("fd/*")]
+    assert any("/dev/shm/" in target for target in targets)
+    tables = [path for path in process.glob("net/*") if path.name in ("udp", "udp6", "tcp", "tcp6")]
+    inodes = {line.split()[9] for path in tables for line in path.read_text().splitlines()[1:]}
+    assert not {f"socket:[{inode}]" for inode in inodes} & set(targets)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "cause"),
+    [
+        ("model:=lost.npz", "no model file 'lost.npz'"),
+        (f"model:={__file__}", "damaged or not a model"),
+        ("min_confidence:=2.0", "min_confidence must be from 0.0 to 1.0"),
+        ("refresh_period:=often", "refresh_period must be a whole number"),
+        ("transport:=theora", "transport must be auto or raw or compressed"),
+        ("min_confidense:=0.5", "did you mean 'min_confidence'"),
+        ("use_sim_time:=perhaps", "use_sim_time"),
+        ("qos_overrides./segmentation/mask.publisher.reliability:=usually", "usually"),
+    ],
+)
+def test_a_wrong_parameter_gives_one_line(parameter, cause):
+    run = subprocess.run([*NODE, "-p", parameter], capture_output=True, text=True, timeout=PATIENCE)
+    [line] = [line for line in run.stderr.splitlines() if not line.startswith("[WARN]")]
+    assert run.returncode == 1
+    assert cause in line
