@@ -1,0 +1,109 @@
+"""Time the segmenter on this machine, on one thread.
+
+examples: rfseg bench
+          rfseg bench drive.mp4 --rival small_cnn.onnx --node
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rfseg_ros.cli import common
+from rfseg_ros.settings import DEFAULT_MODEL, Setting
+
+_FRAMES = 100
+_RENDERED_FRAMES = 30
+_NODE_RATE = 30.0
+_FRAMES_A_NODE_PASS = 100
+_PASSES = Setting("passes", 10, "how often to go through the frames", limits=(1, 1000))
+_VARIANTS: dict[str, dict[str, bool]] = {
+    "default": {},
+    "no propagation": {"propagation": False},
+    "no quadtree": {"quadtree": False},
+    "neither": {"propagation": False, "quadtree": False},
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "input",
+        nargs="?",
+        type=Path,
+        help=f"a video or a folder of consecutive frames, of which the first {_FRAMES} are used"
+        " (default: a rendered 960x720 drive)",
+    )
+    parser.add_argument("--model", default=DEFAULT_MODEL, help=common.MODEL_HELP)
+    parser.add_argument(
+        "--rival", type=Path, action="append", default=[], help="an ONNX network to time as well"
+    )
+    parser.add_argument(
+        "--node", action="store_true", help="also time the ROS node, beside one that only echoes"
+    )
+    parser.add_argument("--passes", type=int, default=_PASSES.default, help=_PASSES.description)
+    common.add_json_option(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from rfseg_ros.media.rendered_drive import RenderedDrive
+
+    _PASSES.check(arguments.passes)
+    with TemporaryDirectory() as scratch:
+        source = arguments.input or Path(scratch, "images")
+        if not arguments.input:
+            distances = [index / 3 for index in range(_RENDERED_FRAMES)]
+            RenderedDrive(960, 720).save(Path(scratch), distances)
+        report = _time_library(source, arguments)
+        if arguments.node:
+            report["nodes"] = _time_nodes(source, arguments)
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+    else:
+        _print_report(report)
+
+
+def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
+    from rfseg_ros import Segmenter, load_model
+    from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side, time_steps
+    from rfseg_ros.media.recording import Recording
+
+    model = load_model(arguments.model)
+    contenders: dict[str, Callable[[Any], object]] = {
+        name: Segmenter(model, **settings).segment for name, settings in _VARIANTS.items()
+    }
+    segmenter = Segmenter(model)
+    contenders["default, with confidence"] = lambda frame: segmenter.segment(frame).confidence
+    contenders |= {path.name: OnnxRival(path) for path in arguments.rival}
+    frames = list(islice(Recording(source), _FRAMES))
+    return {
+        "input": str(arguments.input or "a rendered drive"),
+        "frames": len(frames),
+        "size": [frames[0].shape[1], frames[0].shape[0]],
+        "frame_to_mask": time_side_by_side(contenders, frames, arguments.passes),
+        "steps": time_steps(segmenter, frames * arguments.passes),
+    }
+
+
+def _time_nodes(source: Path, arguments: Namespace) -> dict[str, Any]:
+    from rfseg_ros.ros.trial.runner import ECHO_NODE, run_trial, segmentation_node
+
+    nodes = {"segmentation_node": segmentation_node(arguments.model), "echo node": ECHO_NODE}
+    count = arguments.passes * _FRAMES_A_NODE_PASS
+    return {name: run_trial(node, source, _NODE_RATE, count) for name, node in nodes.items()}
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    width, height = report["size"]
+    print(f"{report['frames']} frames of {width}x{height} from {report['input']}")
+    for key, title in ("frame_to_mask", "frame to mask"), ("steps", "step"):
+        rows = [
+            (name, *(f"{ms:.3f}" for ms in each.values())) for name, each in report[key].items()
+        ]
+        print()
+        common.print_table([(title, "p50 ms", "p99 ms"), *rows])
+    if "nodes" in report:
+        print()
+        common.print_trials(report["nodes"])

@@ -1,0 +1,117 @@
+"""Stream frames through the node, with a player and a subscriber, and draw what came out.
+
+examples: rfseg demo             render a drive, train on part of it and stream the rest
+          rfseg demo drive.mp4   stream your own frames through the street model
+
+The three ROS processes talk over shared memory, so nothing leaves this machine.
+"""
+
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from rfseg_ros.cli import common
+from rfseg_ros.settings import DEFAULT_MODEL, Setting, TrainingSettings
+
+if TYPE_CHECKING:
+    from rfseg_ros.forests.model import LabelClass
+
+_RATE = 30.0
+_FRAMES = Setting("frames", 150, "the most frames to stream", limits=(2, 100_000))
+_TRAINING_DISTANCES = range(0, 400, 10)  # metres
+_STREAM_START = 550  # beyond all that the training frames can see
+_METRES_A_FRAME = 0.3
+_TREES = 32
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("input", nargs="?", type=Path, help="a video or a folder of frames")
+    parser.add_argument("--model", help=f"{common.MODEL_HELP}, which an input defaults to")
+    parser.add_argument("--frames", type=int, default=_FRAMES.default, help=_FRAMES.description)
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("demo-output"),
+        help="the folder for demo.png and demo.mp4, which are replaced (default: %(default)s)",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from rfseg_ros import InputError, load_model
+    from rfseg_ros.media.recording import Recording
+    from rfseg_ros.ros.trial.runner import require_ros, run_trial, segmentation_node
+
+    _FRAMES.check(arguments.frames)
+    require_ros()
+    outputs = [(arguments.output / name).resolve() for name in ("demo.png", "demo.mp4")]
+    if arguments.input and arguments.input.resolve() in (*outputs, arguments.output.resolve()):
+        raise InputError(f"the demo would write over {arguments.input}; choose another --output")
+    with TemporaryDirectory() as temporary:
+        scratch, masks = Path(temporary), Path(temporary, "masks")
+        source = arguments.input or _render(scratch / "stream", arguments.frames)
+        count = sum(1 for _ in islice(Recording(source), arguments.frames))
+        model = arguments.model or (DEFAULT_MODEL if arguments.input else _train(scratch))
+        classes = load_model(model).classes
+        print(f"Streaming {count} frames at {_RATE:.0f} Hz: player, segmentation_node, subscriber")
+        trial = run_trial(segmentation_node(model), source, _RATE, count, masks)
+        common.print_trials({"segmentation_node": trial})
+        if not arguments.input and not arguments.model:
+            print("Accuracy on the rendered frames:", _score(scratch / "stream", masks))
+        arguments.output.mkdir(parents=True, exist_ok=True)
+        _draw(source, masks, classes, *outputs)
+    print(f"Look at {outputs[0]} and {outputs[1].name}")
+
+
+def _render(folder: Path, count: int) -> Path:
+    from rfseg_ros.media.rendered_drive import RenderedDrive
+
+    print("The scene is rendered, and far easier than a real street. Give an input to use yours.")
+    distances = [_STREAM_START + index * _METRES_A_FRAME for index in range(count)]
+    RenderedDrive().save(folder, common.progress(distances, "rendering"))
+    return folder / "images"
+
+
+def _train(scratch: Path) -> str:
+    from rfseg_ros import save_model
+    from rfseg_ros.media.dataset import open_dataset
+    from rfseg_ros.media.rendered_drive import RenderedDrive
+    from rfseg_ros.training.examples import load_examples
+    from rfseg_ros.training.trainer import train
+
+    print(f"Training on {len(_TRAINING_DISTANCES)} frames from an earlier part of the drive")
+    RenderedDrive().save(scratch / "training", _TRAINING_DISTANCES)
+    examples = load_examples(open_dataset(scratch / "training"))
+    model = train(examples, TrainingSettings(trees=_TREES), progress=common.progress)
+    save_model(model, scratch / "model.npz")
+    return str(scratch / "model.npz")
+
+
+def _score(folder: Path, masks: Path) -> str:
+    from rfseg_ros.evaluation.metrics import score_masks
+    from rfseg_ros.media.dataset import open_dataset
+    from rfseg_ros.ros.trial.runner import with_masks
+
+    dataset = open_dataset(folder)
+    pairs = with_masks((labels for _, labels in dataset), masks)
+    classes = dataset.labelmap.classes
+    return common.describe_accuracy(score_masks(pairs, classes, classes))
+
+
+def _draw(
+    source: Path, masks: Path, classes: "tuple[LabelClass, ...]", picture: Path, video: Path
+) -> None:
+    import numpy as np
+
+    from rfseg_ros.media.colouring import Palette
+    from rfseg_ros.media.images import write_image
+    from rfseg_ros.media.recording import Recording, write_video
+    from rfseg_ros.ros.trial.runner import with_masks
+
+    palette = Palette(classes)
+    frame, mask = next(with_masks(Recording(source), masks))
+    write_image(picture, np.hstack([frame, palette.colour(mask)]))
+    overlays = (palette.overlay(*pair) for pair in with_masks(Recording(source), masks))
+    write_video(video, overlays, _RATE)

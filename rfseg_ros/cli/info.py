@@ -1,0 +1,43 @@
+"""Describe a model: its classes, size and notes.
+
+example: rfseg info street
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from rfseg_ros.cli import common
+from rfseg_ros.settings import DEFAULT_MODEL
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", default=DEFAULT_MODEL, help=common.MODEL_HELP)
+    common.add_json_option(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from rfseg_ros.forests.model_file import find_model, load_model
+
+    path = find_model(arguments.model)
+    model, size = load_model(path), path.stat().st_size
+    width, height = model.grid.working_size
+    if arguments.json:
+        summary = {
+            "path": str(path),
+            "bytes": size,
+            "working_size": [width, height],
+            "stages": [{"trees": len(stage.leaves)} for stage in model.stages],
+            "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
+            "notes": model.notes,
+        }
+        print(json.dumps(summary, indent=2))
+        return
+    print(f"{path} ({size / 1e6:.2f} MB)")
+    print(f"working size {width}x{height}, in {model.grid.columns}x{model.grid.rows} cells")
+    for number, stage in enumerate(model.stages, 1):
+        print(f"stage {number}: {len(stage.leaves)} boosted trees")
+    if model.notes:  # without control characters, which a terminal would obey
+        print("".join(each if each.isprintable() else " " for each in model.notes))
+    rows = [(name, id_, ",".join(map(str, rgb))) for id_, (name, rgb) in enumerate(model.classes)]
+    print()
+    common.print_table([("class", "id", "colour"), *rows])

@@ -1,0 +1,31 @@
+"""Parses the command line and hands over to a subcommand."""
+
+import argparse
+import signal
+from typing import NoReturn
+
+from rfseg_ros.cli import bench, demo, evaluate, info, segment, train
+from rfseg_ros.program import run_program
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = _Parser(prog="rfseg", description="Semantic segmentation on one CPU thread.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in train, evaluate, segment, info, bench, demo:
+        subparser = subparsers.add_parser(
+            command.__name__.rpartition(".")[2],
+            help=str(command.__doc__).splitlines()[0],
+            description=command.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        command.configure(subparser)
+        subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    # Unwind as on Ctrl-C, which removes drafts and stops child processes.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return run_program("rfseg", lambda: arguments.run(arguments), interrupted=130)

@@ -1,0 +1,134 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from rfseg_ros import Segmenter, load_model
+from rfseg_ros.cli.main import main
+from rfseg_ros.media.recording import Recording, write_video
+
+
+@pytest.fixture
+def rfseg(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        assert main(list(map(str, arguments))) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def video(drive, tmp_path):
+    write_video(tmp_path / "drive.avi", (drive.frame(600 + step / 9)[0] for step in range(5)), 12)
+    return tmp_path / "drive.avi"
+
+
+def read_masks(folder):
+    return [cv2.imread(str(path), cv2.IMREAD_UNCHANGED) for path in sorted(folder.iterdir())]
+
+
+def test_train_then_info_and_evaluate(rfseg, dataset):
+    assert "20 images" in rfseg("train", dataset, "-o", "own.npz", "--trees", 8, "--notes", "mine")
+    info = json.loads(rfseg("info", "own.npz", "--json"))
+    assert (info["working_size"], info["stages"], info["notes"]) == (
+        [192, 144],
+        [{"trees": 8}],
+        "mine",
+    )
+    assert "road 1 128,64,128" in " ".join(rfseg("info", "own.npz").split())
+    scores = json.loads(rfseg("evaluate", "own.npz", dataset, "--json"))
+    assert scores["global"] > 85
+    table = rfseg("evaluate", "own.npz", dataset)
+    assert f"mIoU {scores['miou']:.1f}" in table
+    assert f"{scores['classes'][1]['iou']:.1f}" in table.splitlines()[2]
+
+
+@pytest.mark.parametrize("flags", [[], ["--sequence"]])
+def test_images_share_labels_only_as_a_sequence(rfseg, dataset, model_path, tmp_path, flags):
+    rfseg("segment", dataset / "images", "-o", "masks", "--model", model_path, *flags)
+    segmenter = Segmenter(load_model(model_path), propagation=bool(flags))
+    expected = [segmenter.segment(frame).mask for frame in Recording(dataset / "images")]
+    assert np.array_equal(read_masks(tmp_path / "masks"), expected)
+    scores = json.loads(rfseg("evaluate", model_path, dataset, "--json", *flags))
+    right = np.equal(expected, read_masks(dataset / "labels"))
+    assert scores["global"] == pytest.approx(100 * right.mean())
+
+
+def test_one_image_gives_one_mask(rfseg, dataset, tmp_path):
+    image = dataset / "images/0003.jpg"
+    rfseg("segment", image, "-o", "out/mask.png", "--min-confidence", 0.8)
+    segmenter = Segmenter(load_model("street"), min_confidence=0.8)
+    assert np.array_equal(
+        read_masks(tmp_path / "out"), [segmenter.segment(cv2.imread(str(image))).mask]
+    )
+
+
+def test_a_video_gives_masks_or_an_overlay(rfseg, video, model, model_path, tmp_path):
+    segmenter, frames = Segmenter(model), np.array(list(Recording(video)))
+    masks = np.array([segmenter.segment(frame).mask for frame in frames])
+    rfseg("segment", video, "-o", "masks", "--model", model_path)
+    assert len(masks) == 5
+    assert np.array_equal(read_masks(tmp_path / "masks"), masks)
+    rfseg("segment", video, "-o", "overlay.mp4", "--model", model_path)
+    overlay = Recording(tmp_path / "overlay.mp4")
+    colours = np.array([each.colour[::-1] for each in model.classes])[masks]
+    assert overlay.rate == 12
+    assert abs(np.array(list(overlay)) - (frames + colours) / 2).mean() < 8
+
+
+def test_bench_reports_every_variant_and_step(rfseg, video):
+    report = json.loads(rfseg("bench", video, "--passes", 1, "--json"))
+    assert (report["frames"], report["size"]) == (5, [192, 144])
+    assert {"default", "no quadtree", "no propagation"} < report["frame_to_mask"].keys()
+    assert {"resample", "forest", "painting"} < report["steps"].keys()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("info lost.npz", "no model file 'lost.npz'"),
+        ("info data/labelmap.txt", "damaged or not a model"),
+        ("train lost -o new.npz", "lost is not a folder"),
+        ("train data/images -o new.npz", "no labelmap.txt"),
+        ("train data -o lost/new.npz", "cannot write"),
+        ("train data -o data/labelmap.txt", "pass --overwrite"),
+        ("train data -o new.npz --trees 0", "trees must be from 1 to"),
+        ("evaluate street data --split test", "no split test"),
+        ("segment lost -o masks", "lost does not exist"),
+        ("segment data/labelmap.txt -o masks", "not an image or a video"),
+        ("segment data/images -o data/labels", "pass --overwrite"),
+        ("segment data/labels -o data/labels --overwrite", "is the input"),
+        ("segment data/labels/0000.png -o data/labels --overwrite", "is the input"),
+        ("segment data/images -o mask.png", "must be a folder"),
+        ("segment data/images/0000.jpg -o mask.jpg", "must be a folder"),
+        ("segment data/images -o masks --min-confidence 2", "min_confidence must be from"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_changes_nothing(
+    command, cause, dataset, tmp_path, monkeypatch, capfd
+):
+    def snapshot():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    shutil.copytree(dataset, tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    before = snapshot()
+    assert main(command.split()) == 1
+    [line] = capfd.readouterr().err.splitlines()
+    assert cause in line
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize("command", ["train", "evaluate", "segment", "info", "bench", "demo"])
+def test_help_has_an_example_and_loads_nothing_slow(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "rfseg_ros", command, "--help"]
+    answer = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert f": rfseg {command}" in answer.stdout.partition("example")[2]
+    assert "rfseg_ros.settings" in answer.stderr
+    assert "numpy" not in answer.stderr

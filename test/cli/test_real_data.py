@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+from rfseg_ros.cli.main import main
+
+
+@pytest.fixture
+def rfseg(capsys):
+    def run(*arguments):
+        assert main([*map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_street_keeps_its_accuracy_on_camvid(rfseg, real_data):
+    scores = rfseg("evaluate", "street", real_data / "camvid")
+    assert (scores["split"], scores["images"]) == ("test", 233)
+    assert scores["global"] >= 83
+    assert scores["class_average"] >= 60
+    assert scores["miou"] >= 48
+
+
+def test_propagation_costs_little_on_real_video(rfseg, real_data):
+    alone = rfseg("evaluate", "street", real_data / "camseq")["miou"]
+    propagated = rfseg("evaluate", "street", real_data / "camseq", "--sequence")["miou"]
+    assert propagated != alone
+    assert propagated > max(alone - 0.5, 55)
+
+
+def test_facades_of_mixed_shapes_can_be_learnt(rfseg, real_data, tmp_path, capsys):
+    facades, model = str(real_data / "labelmefacade"), str(tmp_path / "facade.npz")
+    assert main(["train", facades, "-o", model, "--trees", "16"]) == 0
+    assert capsys.readouterr().out.startswith("100 images")
+    scores = rfseg("evaluate", model, facades)
+    assert scores["images"] == 121
+    assert scores["global"] > 65
+
+
+def test_the_benchmarks_rival_is_the_network_at_its_known_accuracy(real_data):
+    from rfseg_ros.evaluation.metrics import score_masks
+    from rfseg_ros.evaluation.timing import OnnxRival
+    from rfseg_ros.media.dataset import open_dataset
+
+    pytest.importorskip("onnxruntime")
+    network = real_data.parent / "peers/cnn-384.onnx"
+    if not network.exists():
+        pytest.skip(f"there is no {network}")
+    rival, dataset = OnnxRival(network), open_dataset(real_data / "camvid", "test")
+    pairs = ((labels, rival(image)) for image, labels in dataset)
+    scores = score_masks(pairs, dataset.labelmap.classes, dataset.labelmap.classes)
+    assert scores["miou"] == pytest.approx(48.9, abs=0.1)
