@@ -4,6 +4,7 @@ from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.events.process import ProcessExited
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -36,7 +37,8 @@ def start_node(context: LaunchContext) -> list[Node]:
     if given["model"]:
         parameters.append({"model": ParameterValue(given["model"], value_type=str)})
     if given["use_sim_time"]:
-        parameters.append({"use_sim_time": given["use_sim_time"]})
+        choice = ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)
+        parameters.append({"use_sim_time": choice})
     node = Node(
         package="rfseg_ros",
         executable="segmentation_node",

@@ -55,6 +55,9 @@ def decode_raw(message: Any) -> Array:
             f"{len(message.data)} bytes in rows of {step} are too few"
             f" for {width}x{height} {encoding}"
         )
+    # Pairs of pixels share their chroma, and older OpenCVs read past a pixel that has no partner.
+    if channels == 2 and width % 2:
+        raise InputError(f"{encoding} cannot have the odd width {width}")
     high_byte = 0 if message.is_bigendian else sample_bytes - 1
     strides = step, pixel_bytes, sample_bytes
     pixels: Array = np.ndarray((rows, width, channels), np.uint8, message.data, high_byte, strides)

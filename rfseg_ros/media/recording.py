@@ -40,7 +40,7 @@ class Recording:
         return (path.stem for path in self.images)
 
     def _open_video(self) -> cv2.VideoCapture:
-        video = cv2.VideoCapture(str(self.path.resolve()))
+        video = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
         if not video.grab():
             raise InputError(f"{self.path} is not an image or a video that OpenCV can read")
         return video

@@ -27,7 +27,10 @@ class Camera:
 
     def __init__(self, node: Node, transport: str, receive: Callable[[Any], None]) -> None:
         self._node, self._receive = node, receive
-        raw = node.resolve_topic_name("image")
+        given = node.resolve_topic_name("image")
+        raw = given.removesuffix("/compressed")
+        if raw != given:
+            transport = "compressed"
         self._topics = {raw: Image} if transport != "compressed" else {}
         if transport != "raw":
             self._topics[f"{raw}/compressed"] = CompressedImage

@@ -80,7 +80,8 @@ def test_decoding_agrees_with_cv_bridge(encoding):
         ({"data": b"short"}, "5 bytes in rows of 72 are too few"),
         ({"step": 10}, "too few"),
         ({"width": 0}, "not 0x16"),
-        ({"encoding": "yuyv", "width": 23}, "odd or tiny"),
+        ({"encoding": "yuyv", "width": 23}, "odd width"),
+        ({"encoding": "nv12", "width": 23, "height": 4}, "odd or tiny"),
     ],
 )
 def test_a_bad_raw_frame_is_refused(changes, cause):

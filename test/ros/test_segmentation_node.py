@@ -136,6 +136,11 @@ def test_the_input_follows_its_publishers(rig, model, model_path, scene):
         rig.node.destroy_publisher(camera)
 
 
+def test_a_compressed_topic_can_be_named_outright(rig, model_path):
+    rig.start("-r", "image:=front/compressed", model=model_path)
+    assert rig.status()["input"] == f"{rig.namespace}/front/compressed (reliable)"
+
+
 def test_nothing_is_computed_without_subscribers(rig, model_path, scene):
     rig.start(model=model_path)
     camera = rig.camera()
