@@ -1,0 +1,61 @@
+"""What must stay in step: layers, defaults and versions."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from rfseg_ros.settings import NodeSettings, SegmenterSettings
+
+ROOT = Path(__file__).parents[1]
+SETTINGS = NodeSettings.describe() + SegmenterSettings.describe()
+LAYERS = [
+    {"errors"},
+    {"files", "settings", "program"},
+    {"kernels"},
+    {"forests"},
+    {"segmentation", "media"},
+    {"evaluation", "training"},
+    {"ros"},
+    {"cli"},
+]
+ROS = re.compile(r"rclpy|cv_bridge|rcl_interfaces|\w+_msgs|launch\w*")
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")
+
+
+def test_imports_run_one_way_and_only_ros_imports_ros():
+    heights = {part: height for height, layer in enumerate(LAYERS) for part in layer}
+    for path in (ROOT / "rfseg_ros").rglob("[!_]*.py"):
+        part = path.relative_to(ROOT / "rfseg_ros").parts[0].removesuffix(".py")
+        for package, *inner in imports(path):
+            assert part == "ros" or not ROS.fullmatch(package), path
+            if package == "rfseg_ros":
+                other = inner[0] if inner else "segmentation"  # the highest that it exports
+                assert other == part or heights[other] < heights[part], path
+
+
+def test_the_parameter_file_holds_the_defaults():
+    yaml = pytest.importorskip("yaml")
+    parameters = yaml.safe_load((ROOT / "config/segmentation.yaml").read_text())
+    assert parameters["/**"]["ros__parameters"] == {each.name: each.default for each in SETTINGS}
+
+
+def test_the_node_reference_lists_each_parameter_as_it_is():
+    reference = (ROOT / "docs/node.md").read_text()
+    for name, default, description, limits, choices in SETTINGS:
+        allowed = "{} to {}".format(*limits) if limits else ", ".join(choices)
+        cells = f"`{name}`", type(default).__name__, f"`{default}`".lower(), allowed, description
+        assert f"| {' | '.join(cells)} |" in reference
+
+
+def test_the_two_manifests_agree_on_the_version():
+    [version] = re.findall(r"<version>(.*)</version>", (ROOT / "package.xml").read_text())
+    assert f'version="{version}"' in (ROOT / "setup.py").read_text()
