@@ -110,17 +110,16 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("segment data/images -o masks --min-confidence 2", "min_confidence must be from"),
     ],
 )
-def test_a_mistake_gives_one_line_and_changes_nothing(
-    command, cause, dataset, tmp_path, monkeypatch, capfd
-):
+def test_a_mistake_gives_one_line_and_changes_nothing(command, cause, dataset, tmp_path):
     def snapshot():
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     shutil.copytree(dataset, tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
     before = snapshot()
-    assert main(command.split()) == 1
-    [line] = capfd.readouterr().err.splitlines()
+    arguments = [sys.executable, "-m", "rfseg_ros", *command.split()]
+    run = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 1
+    [line] = run.stderr.splitlines()
     assert cause in line
     assert snapshot() == before
 

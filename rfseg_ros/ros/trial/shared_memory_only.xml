@@ -5,7 +5,7 @@
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
-      <maxMessageSize>262144</maxMessageSize>
+      <!-- maxMessageSize keeps its default: above it, Jazzy corrupts large messages. -->
       <segment_size>33554432</segment_size>
     </transport_descriptor>
   </transport_descriptors>
