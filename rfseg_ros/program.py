@@ -4,6 +4,8 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 
 from rfseg_ros.errors import InputError
 
@@ -19,12 +21,14 @@ _ADVICE = {
 
 def run_program(name: str, body: Callable[[], None], interrupted: int) -> int:
     """Run `body`, which must be the first to import NumPy and OpenCV. Returns the exit code."""
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
-    # Their messages would only repeat ours.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # OpenCV's own messages would only repeat ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     _keep_freed_memory()
     try:
+        with suppress(ModuleNotFoundError):  # not every command needs it
+            import_module("cv2").setNumThreads(1)
         body()
     except KeyboardInterrupt:
         return interrupted

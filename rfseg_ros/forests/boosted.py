@@ -52,11 +52,11 @@ class Stage:
             raise InputError(f"a probe names a plane outside 0 to {PLANE_COUNT - 1}")
         if offsets.min() < -BORDER or offsets.max() > BORDER:
             raise InputError(f"a probe looks farther than {BORDER} cells")
-        if largest_score(self.leaves) > MAX_SCORE:
+        if _largest_score(self.leaves) > MAX_SCORE:
             raise InputError("the leaves can add up to more than a 16-bit score holds")
 
 
-def largest_score(leaves: Array) -> int:
+def _largest_score(leaves: Array) -> int:
     """A bound on the size of any sum of one leaf from each tree."""
     return int(np.abs(leaves, dtype=np.int16).max(axis=1).sum(axis=0).max(initial=0))
 

@@ -14,7 +14,7 @@ from rfseg_ros.media.images import read_image
 _IGNORED_NAMES = {"unlabeled", "unlabelled", "void"}
 _LINE = re.compile(r"([^:]+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
 _UNKNOWN = -1
-_MAX_STRAY_SHARE = 0.001  # of an image; painting tools leave a few such pixels along edges
+_MAX_STRAY_SHARE = 0.001  # of an image's labels; painting tools leave a few along edges
 
 
 class Labelmap:
@@ -50,8 +50,9 @@ class Labelmap:
         lengths = np.diff(starts, append=len(codes))
         values, which = np.unique(codes[starts], return_inverse=True)
         labels = np.array([self._look_up(value, coloured) for value in values.tolist()])
-        strays = np.bincount(which, lengths) * (labels == _UNKNOWN)
-        if strays.sum() > _MAX_STRAY_SHARE * len(codes):
+        sizes = np.bincount(which, lengths)
+        strays = sizes * (labels == _UNKNOWN)
+        if strays.sum() > _MAX_STRAY_SHARE * sizes[labels != UNLABELED].sum():
             worst = _describe(int(values[strays.argmax()]), coloured)
             raise InputError(f"{path} has {worst}, which {self.path.name} lacks")
         labels[labels == _UNKNOWN] = UNLABELED

@@ -95,6 +95,11 @@ def test_a_few_stray_pixels_are_ignored(root):
     [(_, labels)] = open_dataset(root)
     assert labels[0, :3].tolist() == [255, 255, 0]
 
+    strayed[1:] = 0  # now they are a real part of a sparse label image
+    write(root / "labels/a.png", strayed)
+    with pytest.raises(InputError, match="colour 77,77,77"):
+        list(open_dataset(root))
+
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
