@@ -49,6 +49,7 @@ def run(arguments: Namespace) -> None:
     outputs = [(arguments.output / name).resolve() for name in ("demo.png", "demo.mp4")]
     if arguments.input and arguments.input.resolve() in (*outputs, arguments.output.resolve()):
         raise InputError(f"the demo would write over {arguments.input}; choose another --output")
+    arguments.output.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as temporary:
         scratch, masks = Path(temporary), Path(temporary, "masks")
         source = arguments.input or _render(scratch / "stream", arguments.frames)
@@ -60,7 +61,6 @@ def run(arguments: Namespace) -> None:
         common.print_trials({"segmentation_node": trial})
         if not arguments.input and not arguments.model:
             print("Accuracy on the rendered frames:", _score(scratch / "stream", masks))
-        arguments.output.mkdir(parents=True, exist_ok=True)
         _draw(source, masks, classes, *outputs)
     print(f"Look at {outputs[0]} and {outputs[1].name}")
 

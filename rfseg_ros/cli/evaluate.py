@@ -43,7 +43,8 @@ def run(arguments: Namespace) -> None:
         for row in scores["classes"]
     ]
     common.print_table([("class", "pixels", "accuracy", "IoU"), *rows])
-    print(f"\n{len(dataset)} images ({dataset.split or 'all'}):", common.describe_accuracy(scores))
+    print(f"\n{len(dataset)} images ({dataset.split or 'all'}), {scores['labelled']:.1f}% labelled")
+    print(common.describe_accuracy(scores))
 
 
 def _percent(value: float | None) -> str:

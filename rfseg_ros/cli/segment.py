@@ -5,9 +5,11 @@ examples: rfseg segment photos -o masks            one PNG of class ids for each
           rfseg segment drive.mp4 -o overlay.mp4   a video to look at
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.errors import InputError
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="an image, a folder of images or a video")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="a folder, or a .png, .mp4 or .avi file"
+        "-o", "--output", required=True, help="a folder, or a .png, .mp4 or .avi file"
     )
     parser.add_argument("--model", default=DEFAULT_MODEL, help=common.MODEL_HELP)
     parser.add_argument("--overwrite", action="store_true", help="replace existing output")
@@ -34,17 +36,22 @@ def run(arguments: Namespace) -> None:
     from rfseg_ros.media.images import write_image
     from rfseg_ros.media.recording import VIDEO_CODECS, Recording, write_video
 
-    recording, output = Recording(arguments.input), arguments.output
+    recording, output = Recording(arguments.input), Path(arguments.output)
+    to_folder = (
+        output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
+    )
     settings = common.chosen_settings(arguments, SegmenterSettings)
     settings["propagation"] &= arguments.sequence or recording.is_video
     segmenter = Segmenter(load_model(arguments.model), **settings)
-    _check_output(recording, output, arguments.overwrite)
-    frames = common.progress(recording, "labelling", recording.length)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    if _is_folder(output):
-        output.mkdir(exist_ok=True)
+    old_files = _check_output(recording, output, to_folder, arguments.overwrite)
+    frames = _read(recording)
+    (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
+    if to_folder:
         for frame, name in zip(frames, recording.names(), strict=False):
-            write_image(output / f"{name}.png", segmenter.segment(frame).mask)
+            write_image(path := output / f"{name}.png", segmenter.segment(frame).mask)
+            old_files.discard(path)
+        if old_files:
+            _warn(f"{len(old_files)} older files remain among the masks, from {min(old_files)} on")
     elif output.suffix.lower() in VIDEO_CODECS:
         palette = Palette(segmenter.model.classes)
         overlays = (palette.overlay(frame, segmenter.segment(frame).mask) for frame in frames)
@@ -55,17 +62,29 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {output}")
 
 
-def _is_folder(output: Path) -> bool:
-    return output.is_dir() or not output.suffix[1:2].isalpha()  # run_1.5 is a folder
+def _read(recording: "Recording") -> Iterator[Any]:
+    count = 0
+    for frame in common.progress(recording, "labelling", recording.length):
+        count += 1
+        yield frame
+    if count < recording.length:  # no error, since some containers only estimate their length
+        _warn(f"{recording.path} ended after {count} of the {recording.length} frames it claims")
 
 
-def _check_output(recording: "Recording", output: Path, overwrite: bool) -> None:
+def _warn(message: str) -> None:
+    print(f"rfseg: warning: {message}", file=sys.stderr)
+
+
+def _check_output(
+    recording: "Recording", output: Path, to_folder: bool, overwrite: bool
+) -> set[Path]:
+    """Returns the existing files that the output may replace."""
     from rfseg_ros.media.images import by_stem
     from rfseg_ros.media.recording import VIDEO_CODECS
 
     sources = {path.resolve() for path in [recording.path, *recording.images]}
     suffixes = [*VIDEO_CODECS, ".png"] if len(recording.images) == 1 else VIDEO_CODECS
-    if not _is_folder(output):
+    if not to_folder:
         if output.suffix.lower() not in suffixes:
             raise InputError(f"{output} must be a folder, an .mp4 or .avi, or a .png for one image")
         targets = [output]
@@ -76,5 +95,7 @@ def _check_output(recording: "Recording", output: Path, overwrite: bool) -> None
     for target in output, *targets:
         if target.resolve() in sources:
             raise InputError(f"{target} is the input; choose another output")
-    if not overwrite and (existing := next(filter(Path.exists, targets), None)):
-        raise InputError(f"{existing} exists; pass --overwrite to replace it")
+    existing = set(filter(Path.exists, targets))
+    if existing and not overwrite:
+        raise InputError(f"{min(existing)} exists; pass --overwrite to replace it")
+    return existing

@@ -35,14 +35,17 @@ def run(arguments: Namespace) -> None:
 
     start, output = time.monotonic(), arguments.output
     settings = TrainingSettings(**chosen_settings(arguments, TrainingSettings))
-    if output.is_dir() or not os.access(output.parent, os.W_OK):
-        raise InputError(f"cannot write {output}: give a file in a folder that is writable")
+    if output.suffix.lower() != ".npz" or output.is_dir():
+        raise InputError(f"the output must be a .npz file, not {output}")
+    if not os.access(output.parent, os.W_OK):
+        raise InputError(f"cannot write {output}: its folder is missing or read-only")
     if output.exists() and not arguments.overwrite:
         raise InputError(f"{output} exists; pass --overwrite to replace it")
     dataset = open_dataset(arguments.dataset, arguments.split, usual=["train"])
     examples = load_examples(dataset, progress)
     width, height = examples.grid.working_size
-    print(f"{len(dataset)} images, at a working size of {width}x{height}")
+    labelled = examples.class_pixels.sum() / (len(dataset) * width * height)
+    print(f"{len(dataset)} images at a working size of {width}x{height}, {labelled:.1%} labelled")
     shares = examples.class_pixels / examples.class_pixels.sum()
     rows = [
         (name, f"{share:.2%}") for (name, _), share in zip(examples.classes, shares, strict=True)

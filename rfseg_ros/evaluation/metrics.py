@@ -43,5 +43,6 @@ def score_masks(
         "global": float(np.average(accuracies, weights=sizes)),
         "class_average": float(accuracies.mean()),
         "miou": float(ious.mean()),
+        "labelled": float(100 * confusion.sum() / counts.sum()),
         "classes": table,
     }

@@ -44,9 +44,10 @@ def open_dataset(root: Path, split: str | None = None, usual: Sequence[str] = ()
         raise InputError(f"{root} has no labelmap.txt, with a line 'name:R,G,B::' for each class")
     labelmap = Labelmap(entries["labelmap.txt"])
     splits = sorted(name for name in entries if f"{name}annot" in entries)
+    split = split and split.casefold()
     splits += [name for name in (*_LISTED_SPLITS, split) if name and f"{name}.txt" in entries]
     if split or splits:
-        wanted = [split.casefold()] if split else usual
+        wanted = [split] if split else usual
         split = next((name for name in wanted if name in splits), None)
         if split is None:
             choices = ", ".join(splits) or "none"

@@ -9,7 +9,7 @@ import numpy as np
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import UNLABELED, LabelClass, check_classes
 from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.media.images import read_image
+from rfseg_ros.media.images import decode_image
 
 _IGNORED_NAMES = {"unlabeled", "unlabelled", "void"}
 _LINE = re.compile(r"([^:]+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
@@ -40,7 +40,7 @@ class Labelmap:
 
     def read_labels(self, path: Path) -> Array:
         """uint8 [height, width]: class ids, and 255 where a pixel is to be ignored."""
-        image = read_image(path, cv2.IMREAD_UNCHANGED)
+        image = _read_label_image(path)
         if image.dtype not in (np.uint8, np.uint16):
             raise InputError(f"{path} holds {image.dtype} pixels, and labels need 8 or 16 bits")
         coloured = image.ndim == 3
@@ -87,8 +87,18 @@ def _read_lines(path: Path) -> list[LabelClass]:
     return lines
 
 
+def _read_label_image(path: Path) -> Array:
+    """Upright, like its image: IMREAD_UNCHANGED would skip EXIF's rotation."""
+    encoded = np.fromfile(path, np.uint8)
+    image = decode_image(encoded, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH, path)
+    # OpenCV stretches a grey PNG of under 8 bits, which would turn id 1 into 255.
+    if encoded[1:4].tobytes() == b"PNG" and image.ndim == 2 and (depth := int(encoded[24])) < 8:
+        return image >> (8 - depth)
+    return image
+
+
 def _pack_colours(image: Array) -> Array:
-    """uint32 0xRRGGBB from BGR or BGRA of 8 or 16 bits."""
+    """uint32 0xRRGGBB from BGR of 8 or 16 bits."""
     high_bytes = (image >> 8 * (image.itemsize - 1)).astype(np.uint8, copy=False)
     words: Array = cv2.cvtColor(high_bytes, cv2.COLOR_BGR2BGRA).view("<u4")
     return words & 0xFFFFFF

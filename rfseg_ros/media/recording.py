@@ -13,6 +13,7 @@ from rfseg_ros.media.images import is_image, list_images, read_image
 
 VIDEO_CODECS = {".avi": "MJPG", ".mp4": "mp4v"}
 _USUAL_RATE = 30.0
+_LOOK_AHEAD = 1000  # frames
 
 
 class Recording:
@@ -48,9 +49,14 @@ class Recording:
     def _read_video(self) -> Iterator[Array]:
         video = self._open_video()
         found, frame = video.retrieve()
+        number = 0
         while found:
             yield frame
+            number += 1
             found, frame = video.read()
+        # OpenCV reports a frame that it cannot decode as the end.
+        if any(video.grab() for _ in range(min(self.length - number, _LOOK_AHEAD))):
+            raise InputError(f"{self.path} is damaged at frame {number}")
 
 
 def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:

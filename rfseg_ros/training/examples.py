@@ -43,7 +43,9 @@ def load_examples(dataset: Dataset, progress: Progress = quietly) -> Examples:
             pairs.append((image, labels))
             class_pixels += np.bincount(labels.ravel(), minlength=256)[: len(classes)]
     if (present := np.count_nonzero(class_pixels)) < 2:
-        raise InputError(f"training needs labels of at least 2 classes, and these show {present}")
+        raise InputError(
+            f"training needs labels of at least 2 classes, but has {present} (255 is ignored)"
+        )
     return Examples(classes, grid, pairs, class_pixels)
 
 

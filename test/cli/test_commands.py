@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -82,6 +83,24 @@ def test_a_video_gives_masks_or_an_overlay(rfseg, video, model, model_path, tmp_
     assert abs(np.array(list(overlay)) - (frames + colours) / 2).mean() < 8
 
 
+def test_a_video_that_is_cut_short_or_damaged_is_reported(rfseg, video, tmp_path, capsys):
+    rfseg("segment", video, "-o", "masks.v2/")
+    intact = video.read_bytes()
+    starts = [match.start() for match in re.finditer(b"\xff\xd8\xff", intact)]
+    video.write_bytes(intact[: starts[3] - 8])
+    assert main(["segment", str(video), "-o", "masks.v2", "--overwrite"]) == 0
+    warnings = capsys.readouterr().err
+    assert "ended after 3 of the 5 frames" in warnings
+    assert "2 older files remain among the masks, from masks.v2/000003.png" in warnings
+
+    video.write_bytes(
+        intact[: starts[2]] + bytes(starts[3] - starts[2] - 8) + intact[starts[3] - 8 :]
+    )
+    assert main(["segment", str(video), "-o", "overlay.avi"]) == 1
+    assert "damaged at frame 2" in capsys.readouterr().err
+    assert not list(tmp_path.glob("*overlay*"))
+
+
 def test_bench_reports_every_variant_and_step(rfseg, video):
     report = json.loads(rfseg("bench", video, "--passes", 1, "--json"))
     assert (report["frames"], report["size"]) == (5, [192, 144])
@@ -97,7 +116,8 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("train lost -o new.npz", "lost is not a folder"),
         ("train data/images -o new.npz", "no labelmap.txt"),
         ("train data -o lost/new.npz", "cannot write"),
-        ("train data -o data/labelmap.txt", "pass --overwrite"),
+        ("train data -o old.npz", "pass --overwrite"),
+        ("train data -o data/labelmap.txt --overwrite", "must be a .npz file"),
         ("train data -o new.npz --trees 0", "trees must be from 1 to"),
         ("evaluate street data --split test", "no split test"),
         ("segment lost -o masks", "lost does not exist"),
@@ -115,6 +135,7 @@ def test_a_mistake_gives_one_line_and_changes_nothing(command, cause, dataset, t
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     shutil.copytree(dataset, tmp_path / "data")
+    (tmp_path / "old.npz").write_text("a model")
     before = snapshot()
     arguments = [sys.executable, "-m", "rfseg_ros", *command.split()]
     run = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)

@@ -21,7 +21,7 @@ def test_scores_worked_by_hand():
         ["c", 0, None, None],
     ]
     expected = {"global": 400 / 6, "class_average": 62.5, "miou": (75 + 100 / 3) / 2}
-    assert scores == pytest.approx(expected)
+    assert scores == pytest.approx(expected | {"labelled": 75})
 
 
 def test_what_cannot_be_scored_is_refused():

@@ -1,3 +1,5 @@
+import struct
+
 import cv2
 import numpy as np
 import pytest
@@ -83,9 +85,34 @@ def test_splits_are_lists_or_pairs_of_folders(root):
 
     assert stems(None, ["train"]) == ["a"]
     assert stems(None, ["test", "val"]) == ["c"]
-    assert stems("night") == ["b.1"]
+    assert stems("Night") == ["b.1"]
     with pytest.raises(InputError, match="no split test; its splits: val, train"):
         stems("test")
+
+
+def test_one_bit_labels_hold_ids(root):
+    cv2.imwrite(str(root / "labels/a.png"), LINES % 2, [cv2.IMWRITE_PNG_BILEVEL, 1])
+    (root / "labelmap.txt").write_text("grass:0,0,0::\npath:9,9,9::")
+    assert np.array_equal(next(iter(open_dataset(root)))[1], LINES % 2)
+
+
+@pytest.mark.parametrize("labels_tagged", [False, True])
+def test_images_and_labels_are_both_turned_upright(root, labels_tagged):
+    def write_upside_down(path, image):
+        exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x112, 3, 1, 3, 0, 0)
+        jpeg = cv2.imencode(".jpg", image[::-1, ::-1], [cv2.IMWRITE_JPEG_QUALITY, 100])[1].tobytes()
+        path.write_bytes(
+            jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:]
+        )
+
+    ids = np.uint8([0, 2]).repeat(16) * np.ones((16, 1), np.uint8)  # whole JPEG blocks stay exact
+    write_upside_down(root / "images/a.jpg", ids * 100)
+    write(root / "labels/a.png", ids)
+    if labels_tagged:
+        write_upside_down((root / "labels/a.png").rename(root / "labels/a.jpg"), ids)
+    [(image, labels)] = open_dataset(root)
+    assert np.array_equal(labels, ids // 2)
+    assert np.array_equal(labels, image[..., 0] > 100)
 
 
 def test_a_few_stray_pixels_are_ignored(root):
