@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,8 @@ def run_program(name: str, body: Callable[[], None], interrupted: int) -> int:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     _keep_freed_memory()
+    # Unwind as on Ctrl-C, which removes drafts and stops child processes.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(ModuleNotFoundError):  # not every command needs it
             import_module("cv2").setNumThreads(1)

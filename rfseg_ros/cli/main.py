@@ -1,7 +1,6 @@
 """Parses the command line and hands over to a subcommand."""
 
 import argparse
-import signal
 from typing import NoReturn
 
 from rfseg_ros.cli import bench, demo, evaluate, info, segment, train
@@ -26,6 +25,4 @@ def main(argv: list[str] | None = None) -> int:
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
-    # Unwind as on Ctrl-C, which removes drafts and stops child processes.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     return run_program("rfseg", lambda: arguments.run(arguments), interrupted=130)

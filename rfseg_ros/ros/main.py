@@ -9,7 +9,9 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.program import run_program
 
 
-def run_node(name: str, create: Callable[[], Any]) -> int:
+def run_node(
+    name: str, create: Callable[[], Any], prepare: Callable[[], None] = lambda: None
+) -> int:
     """Spin the node that `create` imports and builds, until a signal. Returns the exit code."""
 
     def spin() -> None:
@@ -17,6 +19,7 @@ def run_node(name: str, create: Callable[[], Any]) -> int:
         from rclpy.exceptions import ParameterException
         from rclpy.executors import ExternalShutdownException
 
+        prepare()
         try:
             rclpy.init()
         except RuntimeError as error:
@@ -34,7 +37,8 @@ def run_node(name: str, create: Callable[[], Any]) -> int:
             if rclpy.ok():  # otherwise a signal has closed ROS under a call in progress
                 raise
         finally:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes again from ros2 launch
+            for number in signal.SIGINT, signal.SIGTERM:  # Ctrl-C comes again from ros2 launch
+                signal.signal(number, signal.SIG_IGN)
             if node:
                 node.destroy_node()
             rclpy.try_shutdown()
@@ -43,12 +47,17 @@ def run_node(name: str, create: Callable[[], Any]) -> int:
 
 
 def segmentation_node() -> int:
+    def prepare() -> None:
+        from rfseg_ros.ros.first_start import restart_if_compiled
+
+        restart_if_compiled()
+
     def create() -> Any:
         from rfseg_ros.ros.segmentation_node import SegmentationNode
 
         return SegmentationNode()
 
-    return run_node("segmentation_node", create)
+    return run_node("segmentation_node", create, prepare)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict
 
-import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -28,10 +27,9 @@ class SegmentationNode(Node):
         self._outputs = Outputs(self, "segmentation", model.classes, tuning.min_confidence)
         check_for_unknown(self)
 
-        self.get_logger().info(f"Preparing the model {settings.model}; a first start compiles it")
         self._segmenter = Segmenter(model, **asdict(tuning))
-        _ = self._segmenter.segment(np.zeros((48, 64, 3), np.uint8)).confidence
-        self._segmenter.reset()
+        self._segmenter.warm_up()
+        self.get_logger().info(f"Using the model {settings.model}")
         self._last_stamp = 0
 
         self._camera = Camera(self, settings.transport, self._on_frame)

@@ -92,6 +92,11 @@ class Segmenter:
         self.after_step("painting")
         return result
 
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that the first frame does not wait for that."""
+        _ = self.segment(np.zeros((1, 1, 3), np.uint8)).confidence
+        self.reset()
+
     def reset(self) -> None:
         """Forget the previous frame."""
         self._propagation.reset()

@@ -136,6 +136,20 @@ def test_the_input_follows_its_publishers(rig, model, model_path, scene):
         rig.node.destroy_publisher(camera)
 
 
+def test_a_first_start_compiles_once_and_keeps_its_arguments(
+    rig, model, model_path, scene, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
+    rig.listen(MASK)
+    rig.start(model=model_path)
+    camera = rig.camera()
+    rig.status()
+    [mask] = rig.exchange(camera, image_message(scene[0]))
+    assert np.array_equal(pixels(mask), Segmenter(model).segment(scene[0]).mask)
+    assert rig.log.read_text().count("Compiling") == 1
+    assert b"RFSEG_RESTARTED=1" in Path(f"/proc/{rig.process.pid}/environ").read_bytes()
+
+
 def test_a_compressed_topic_can_be_named_outright(rig, model_path):
     rig.start("-r", "image:=front/compressed", model=model_path)
     assert rig.status()["input"] == f"{rig.namespace}/front/compressed (reliable)"
@@ -211,6 +225,8 @@ def test_the_node_under_test_has_no_network_socket(rig, camera):
 )
 def test_a_wrong_parameter_gives_one_line(parameter, cause):
     run = subprocess.run([*NODE, "-p", parameter], capture_output=True, text=True, timeout=PATIENCE)
-    [line] = [line for line in run.stderr.splitlines() if not line.startswith("[WARN]")]
+    [line] = [
+        line for line in run.stderr.splitlines() if not line.startswith(("[WARN]", "Compiling"))
+    ]
     assert run.returncode == 1
     assert cause in line

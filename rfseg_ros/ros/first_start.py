@@ -1,0 +1,38 @@
+"""Compiling the kernels without keeping the compiler's memory."""
+
+import os
+import sys
+from typing import Any
+
+from numba.core import event
+
+from rfseg_ros.forests.model_file import load_model
+from rfseg_ros.segmentation.segmenter import Segmenter
+from rfseg_ros.settings import DEFAULT_MODEL
+
+_RESTARTED = "RFSEG_RESTARTED"  # a cache that keeps nothing must not cause a loop
+
+
+class _CompileWatch(event.Listener):
+    compiled = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.compiled:
+            print("Compiling the kernels for this CPU, once", file=sys.stderr, flush=True)
+        self.compiled = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def restart_if_compiled() -> None:
+    """Fill numba's cache; if that took compiling, start again in place, some 60 MB lighter.
+
+    Call it before ROS starts. All models share the same kernels.
+    """
+    watch = _CompileWatch()
+    with event.install_listener("numba:compile", watch):
+        Segmenter(load_model(DEFAULT_MODEL)).warm_up()
+    if watch.compiled and _RESTARTED not in os.environ:
+        os.environ[_RESTARTED] = "1"
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
