@@ -59,14 +59,6 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: _Vect
     return _shuffle(builder, builder.insert_element(empty, scalar, _LANE(0)), [0] * wanted.lanes)
 
 
-def _call_llvm(builder: Any, name: str, *values: Any) -> Any:
-    shape = values[0].type
-    lane = "f32" if shape.element == ir.FloatType() else str(shape.element)
-    signature = ir.FunctionType(shape, [shape] * len(values))
-    name = f"llvm.{name}.v{shape.count}{lane}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
-
-
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: _VectorType) -> Any:
     """Point at `args[0][args[1]]`. A vector may run on into the next row, but not past the end."""
     array_type, index_type = signature.args[:2]
@@ -193,9 +185,16 @@ def bits(_: Any, mask: Any) -> Any:
     return types.uint64(mask), generate
 
 
-def _unary(name: str) -> Any:
+def _float_function(name: str) -> Any:
+    """LLVM's function of this name on float32 lanes."""
+
     def define(_: Any, vector: Any) -> Any:
-        return vector(vector), lambda _, builder, __, args: _call_llvm(builder, name, args[0])
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            shape = ir.FunctionType(args[0].type, [args[0].type])
+            symbol = f"llvm.{name}.v{vector.lanes}f32"
+            return builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), args)
+
+        return vector(vector), generate
 
     return intrinsic(define)
 
@@ -270,8 +269,8 @@ def _vector_abs(vector: Any) -> Any:
     return (lambda vector: max(vector, vector * -1)) if isinstance(vector, _VectorType) else None
 
 
-sqrt = _unary("sqrt")
-rint = _unary("rint")
+sqrt = _float_function("sqrt")
+rint = _float_function("rint")
 lane_sum = _reduction(_instruction("add", "add", "fadd"))
 lane_max = _reduction(_extreme(">"))
 

@@ -90,7 +90,7 @@ def _to_bins(differences: Array, edges: Array) -> Array:
 
 @kernel
 def _differentiate(scores: Array, labels: Array, slopes: Array) -> Array:
-    """Write each cell's gradient and curvature. Returns the probability of a wrong class."""
+    """Write each cell's gradient and curvature. Returns its chance of a wrong class, plus 1%."""
     cells, lanes = scores.shape
     errors = np.empty(cells)
     probabilities = np.empty(lanes, np.float32)

@@ -74,7 +74,8 @@ class _StageTrainer:
         batches, upcoming = self._trees, draw()
         for batch in progress(range(batches), "refitting leaves"):
             reached, labels = _stack(upcoming)
-            upcoming = draw()  # on the other cores, meanwhile
+            if batch + 1 < batches:
+                upcoming = draw()  # on the other cores, meanwhile
             remaining = 1 - batch / batches
             self._leaves *= 1 - _REFIT_DECAY * remaining
             step = remaining * _REFIT_STEP / max(self._trees, 32) / SCORE_UNIT
