@@ -21,6 +21,7 @@ setup(
     extras_require={
         "opencv": ["opencv-python-headless>=4.5.4"],
         "bags": ["rosbags>=0.10"],
+        "plots": ["matplotlib>=3.5"],
         "rivals": ["onnxruntime"],
         "ros-wheels": [
             "ros-kilted-rclpy[fastrtps]",
@@ -37,6 +38,7 @@ setup(
         "console_scripts": [
             "rfseg = rfseg_ros.cli.main:main",
             "segmentation_node = rfseg_ros.ros.main:segmentation_node",
+            "anytime_node = rfseg_ros.ros.main:anytime_node",
         ]
     },
     zip_safe=False,

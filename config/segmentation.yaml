@@ -1,5 +1,5 @@
-# The parameters of segmentation_node, at their defaults. Copy this file, change what you need and
-# pass it as params_file:=PATH. The node reads its parameters once, when it starts.
+# The parameters of both nodes, at their defaults. Copy this file, change what you need and pass it
+# as params_file:=PATH. The nodes read their parameters once, when they start.
 /**:
   ros__parameters:
     # The name of a bundled model, or the path of a model file.
@@ -7,6 +7,17 @@
 
     # Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.
     transport: auto
+
+    # Share scores between neighbouring cells that look alike.
+    smoothing: true
+
+    # Label a pixel 255 where its class is less probable than this. From 0.0 to 1.0.
+    min_confidence: 0.0
+
+    # --- segmentation_node only ---
+
+    # Take at most this many of the model's stages: more are slower and more accurate. From 1 to 32.
+    stages: 2
 
     # Classify one cell for each even block, not every cell.
     quadtree: true
@@ -24,8 +35,7 @@
     # Classify every superpixel at least once in this many frames. From 1 to 100.
     refresh_period: 4
 
-    # Average each cell's scores with its neighbours'.
-    smoothing: true
+    # --- anytime_node only ---
 
-    # Label a pixel 255 where its class is less probable than this. From 0.0 to 1.0.
-    min_confidence: 0.0
+    # Stop refining this long after a frame has arrived; 0 sets no deadline. From 0.0 to 60000.0.
+    deadline_ms: 0.0

@@ -8,16 +8,27 @@ from rfseg_ros.errors import InputError
 if TYPE_CHECKING:
     from rfseg_ros.forests.model import Model
     from rfseg_ros.forests.model_file import load_model, save_model
-    from rfseg_ros.segmentation.segmenter import Result, Segmenter
+    from rfseg_ros.segmentation.anytime import AnytimeSegmenter
+    from rfseg_ros.segmentation.result import Result
+    from rfseg_ros.segmentation.segmenter import Segmenter
 
-__all__ = ["InputError", "Model", "Result", "Segmenter", "load_model", "save_model"]
+__all__ = [
+    "AnytimeSegmenter",
+    "InputError",
+    "Model",
+    "Result",
+    "Segmenter",
+    "load_model",
+    "save_model",
+]
 
 # Imported on first use, so that `rfseg --help` does not wait for numba.
 _HOMES = {
     "Model": "forests.model",
     "load_model": "forests.model_file",
     "save_model": "forests.model_file",
-    "Result": "segmentation.segmenter",
+    "AnytimeSegmenter": "segmentation.anytime",
+    "Result": "segmentation.result",
     "Segmenter": "segmentation.segmenter",
 }
 

@@ -15,6 +15,7 @@ _ROS_ADVICE = "source a ROS 2 installation, or install the 'ros-wheels' extra"
 _ADVICE = {
     "cv2": "install your system's python3-opencv, or the 'opencv' extra",
     "cv_bridge": _ROS_ADVICE,
+    "matplotlib": "install your system's python3-matplotlib, or the 'plots' extra",
     "onnxruntime": "install the 'rivals' extra",
     "rclpy": _ROS_ADVICE,
 }

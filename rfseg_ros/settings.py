@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rfseg_ros.errors import InputError
 
 DEFAULT_MODEL = "street"
+REALTIME_STAGES, MAX_STAGES = 2, 32
 
 
 class Setting(NamedTuple):
@@ -50,7 +51,20 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class SegmenterSettings(Settings):
+class MaskSettings(Settings):
+    smoothing: bool = setting(True, "Share scores between neighbouring cells that look alike.")
+    min_confidence: float = setting(
+        0.0, "Label a pixel 255 where its class is less probable than this.", limits=(0.0, 1.0)
+    )
+
+
+@dataclass(frozen=True)
+class SegmenterSettings(MaskSettings):
+    stages: int = setting(
+        REALTIME_STAGES,
+        "Take at most this many of the model's stages: more are slower and more accurate.",
+        limits=(1, MAX_STAGES),
+    )
     quadtree: bool = setting(True, "Classify one cell for each even block, not every cell.")
     max_variance: float = setting(
         49.0, "Split a block while its intensity variance exceeds this.", limits=(0.0, 16384.0)
@@ -64,17 +78,17 @@ class SegmenterSettings(Settings):
     refresh_period: int = setting(
         4, "Classify every superpixel at least once in this many frames.", limits=(1, 100)
     )
-    smoothing: bool = setting(True, "Average each cell's scores with its neighbours'.")
-    min_confidence: float = setting(
-        0.0, "Label a pixel 255 where its class is less probable than this.", limits=(0.0, 1.0)
-    )
 
 
 @dataclass(frozen=True)
 class TrainingSettings(Settings):
-    trees: int = setting(
-        256, "The number of trees: more are slower and more accurate.", limits=(1, 1024)
+    stages: int = setting(
+        0, "The number of stages; 0 suits it to the amount of data.", limits=(0, MAX_STAGES)
     )
+    trees: int = setting(
+        0, "The trees of each stage; 0 suits them to the amount of data.", limits=(0, 1024)
+    )
+    context: bool = setting(True, "Let each stage read the class maps of the one before it.")
     seed: int = setting(0, "The same seed and data give the same model.", limits=(0, 2**32 - 1))
 
 
@@ -86,3 +100,19 @@ class NodeSettings(Settings):
         "Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.",
         choices=("auto", "raw", "compressed"),
     )
+
+
+@dataclass(frozen=True)
+class DeadlineSettings(Settings):
+    deadline_ms: float = setting(
+        0.0,
+        "Stop refining this long after a frame has arrived; 0 sets no deadline.",
+        limits=(0.0, 60000.0),
+    )
+
+
+NODE_PARAMETERS = [
+    *NodeSettings.describe(),
+    *SegmenterSettings.describe(),
+    *DeadlineSettings.describe(),
+]

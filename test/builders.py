@@ -4,12 +4,13 @@ import numpy as np
 
 from rfseg_ros.forests.boosted import DEPTH, LEAVES, Stage
 from rfseg_ros.forests.model import LabelClass, Model
-from rfseg_ros.forests.planes import BORDER, PLANE_COUNT, ZERO, Planes
-from rfseg_ros.forests.scores import blank_scores
-from rfseg_ros.forests.working_image import Grid, WorkingImage
+from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, ZERO, Planes, count_planes
+from rfseg_ros.forests.scores import blank_scores, to_probabilities
+from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
 
 # One cell, thin ones, and sizes on and around vector and block boundaries.
 GRIDS = [Grid(1, 1), Grid(1, 70), Grid(19, 1), Grid(9, 13), Grid(16, 64), Grid(21, 65)]
+EVEN_GRID = Grid(10, 14)
 CLASS_COUNTS = [2, 11, 16, 17, 255]
 
 
@@ -29,24 +30,28 @@ def working_image(rng, grid):
     return image
 
 
-def filled_planes(rng, grid):
-    planes = Planes(grid)
+def filled_planes(rng, grid, classes=2):
+    planes = Planes(grid, classes)
     planes.fill(working_image(rng, grid).pixels)
+    planes.fill_context(to_probabilities(random_scores(rng, grid, classes)))
     return planes
 
 
-def random_stage(rng, trees, classes):
+def random_stage(rng, trees, classes, zoom=NORMAL, first=False):
+    planes = IMAGE_PLANES if first else count_planes(classes)
     probes = rng.integers(-BORDER, BORDER + 1, (trees, DEPTH, 2, 3)).astype(np.int16)
-    probes[..., 0] = rng.integers(PLANE_COUNT, size=probes.shape[:-1])
+    probes[..., 0] = rng.integers(planes, size=probes.shape[:-1])
     probes[rng.random((trees, DEPTH)) < 0.3, 1, 0] = ZERO
-    probes[0, 0] = (0, -BORDER, -BORDER), (PLANE_COUNT - 1, BORDER, BORDER)
+    probes[0, 0] = (0, -BORDER, -BORDER), (planes - 1, BORDER, BORDER)
     thresholds = rng.choice([0, 1, 10, 60, 128, 255], (trees, DEPTH)).astype(np.uint8)
-    return Stage(probes, thresholds, rng.integers(-128, 128, (trees, LEAVES, classes), np.int8))
+    leaves = rng.integers(-128, 128, (trees, LEAVES, classes), np.int8)
+    return Stage(probes, thresholds, leaves, zoom, 255 if first else 230)
 
 
-def random_model(rng, classes=3, grid=GRIDS[3], stages=1):
+def random_model(rng, classes=3, grid=EVEN_GRID, zooms=(-1, 0, 0, 1), trees=5):
     names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
-    return Model(names, grid, tuple(random_stage(rng, 5, classes) for _ in range(stages)))
+    stages = (random_stage(rng, trees, classes, zoom, not at) for at, zoom in enumerate(zooms))
+    return Model(names, grid, tuple(stages))
 
 
 def random_scores(rng, grid, classes, limit=500):

@@ -50,7 +50,8 @@ def dataset(drive, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model_path(dataset, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "rendered.npz"
-    save_model(train(load_examples(open_dataset(dataset)), TrainingSettings(trees=32)), path)
+    settings = TrainingSettings(stages=4, trees=16)
+    save_model(train(load_examples(open_dataset(dataset)), settings), path)
     return path
 
 

@@ -17,8 +17,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-NODE = [sys.executable, "-m", "rfseg_ros.ros.main", "--ros-args"]
 PATIENCE = 120  # seconds; only a failing test waits this long
+
+
+def node_command(name="segmentation_node"):
+    return [sys.executable, "-m", "rfseg_ros.ros.main", name, "--ros-args"]
 
 
 def image_message(frame, seconds=0.0, encoding="bgr8"):
@@ -35,11 +38,12 @@ def pixels(message):
 class Rig:
     def __init__(self, log):
         self.namespace, self.log, self.process = f"/test_{uuid.uuid4().hex}", log, None
-        self._context = rclpy.Context()
-        self._context.init()
-        self.node = rclpy.create_node("rig", namespace=self.namespace, context=self._context)
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self.node)
+        self.context = rclpy.Context()
+        self.context.init()
+        self.node = rclpy.create_node("rig", namespace=self.namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.log.touch()
         self.received = defaultdict(list)
         self.listen("/diagnostics", DiagnosticArray)
 
@@ -47,9 +51,9 @@ class Rig:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
 
-    def start(self, *arguments, **parameters):
+    def start(self, *arguments, name="segmentation_node", **parameters):
         settings = [word for pair in parameters.items() for word in ("-p", "{}:={}".format(*pair))]
-        self.run([*NODE, "-r", f"__ns:={self.namespace}", *arguments, *settings])
+        self.run([*node_command(name), "-r", f"__ns:={self.namespace}", *arguments, *settings])
 
     def listen(self, topic, kind=Image, qos=20):
         self.node.create_subscription(kind, topic, self.received[topic].append, qos)
@@ -63,12 +67,12 @@ class Rig:
     def wait(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not (outcome := condition()):
-            assert self.process.poll() is None, self.log.read_text()
+            assert not self.process or self.process.poll() is None, self.log.read_text()
             assert time.monotonic() < deadline, self.log.read_text()
-            self._executor.spin_once(timeout_sec=0.02)
+            self.executor.spin_once(timeout_sec=0.02)
         return outcome
 
-    def status(self):
+    def status(self, name=""):
         """The node's next diagnostics, by which time discovery has settled too."""
         reports = self.received["/diagnostics"]
         reports.clear()
@@ -77,7 +81,10 @@ class Rig:
         def fresh():
             for report in reports:
                 stamp = report.header.stamp.sec * 10**9 + report.header.stamp.nanosec
-                if report.status[0].name.startswith(self.namespace) and not 0 < stamp < now:
+                if (
+                    report.status[0].name.startswith(f"{self.namespace}/{name}")
+                    and not 0 < stamp < now
+                ):
                     return report.status[0]
             return None
 
@@ -93,8 +100,8 @@ class Rig:
         self.wait(lambda: all(queues))
         return [queue.pop(0) for queue in queues]
 
-    def call(self, kind, service, **request):
-        client = self.node.create_client(kind, f"segmentation_node/{service}")
+    def call(self, kind, service, node="segmentation_node", **request):
+        client = self.node.create_client(kind, f"{node}/{service}")
         self.wait(client.service_is_ready)
         return self.wait(client.call_async(kind.Request(**request)).result)
 
@@ -108,6 +115,6 @@ class Rig:
     def close(self):
         if self.process:
             self.stop()
-        self._executor.shutdown()
+        self.executor.shutdown()
         self.node.destroy_node()
-        self._context.shutdown()
+        self.context.shutdown()

@@ -28,3 +28,20 @@ def stage_scores(stage, planes):
 def softmax(scores):
     odds = np.exp((scores - scores.max(axis=-1, keepdims=True).astype(float)) * SCORE_UNIT)
     return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def blur(plane, row_step, column_step):
+    for axis, step in (1, column_step), (0, row_step):
+        places = np.arange(plane.shape[axis])
+        before, after = (plane.take(places + way, axis, mode="clip") for way in (-step, step))
+        plane = ((before + after + 1) // 2 + plane + 1) // 2
+    return plane
+
+
+def doubled(values):
+    """Bilinear interpolation of the first two axes."""
+    for axis in 0, 1:
+        places = np.arange(2 * values.shape[axis])
+        near, far = places // 2, places // 2 + np.where(places % 2, 1, -1)
+        values = 0.75 * values.take(near, axis) + 0.25 * values.take(far, axis, mode="clip")
+    return values

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from rfseg_ros.settings import NodeSettings, SegmenterSettings
+from rfseg_ros.settings import NODE_PARAMETERS
 
 ROOT = Path(__file__).parents[1]
-SETTINGS = NodeSettings.describe() + SegmenterSettings.describe()
 LAYERS = [
     {"errors"},
     {"files", "settings", "program"},
@@ -45,12 +44,14 @@ def test_imports_run_one_way_and_only_ros_imports_ros():
 def test_the_parameter_file_holds_the_defaults():
     yaml = pytest.importorskip("yaml")
     parameters = yaml.safe_load((ROOT / "config/segmentation.yaml").read_text())
-    assert parameters["/**"]["ros__parameters"] == {each.name: each.default for each in SETTINGS}
+    assert parameters["/**"]["ros__parameters"] == {
+        each.name: each.default for each in NODE_PARAMETERS
+    }
 
 
 def test_the_node_reference_lists_each_parameter_as_it_is():
     reference = (ROOT / "docs/node.md").read_text()
-    for name, default, description, limits, choices in SETTINGS:
+    for name, default, description, limits, choices in NODE_PARAMETERS:
         allowed = "{} to {}".format(*limits) if limits else ", ".join(choices)
         cells = f"`{name}`", type(default).__name__, f"`{default}`".lower(), allowed, description
         assert f"| {' | '.join(cells)} |" in reference

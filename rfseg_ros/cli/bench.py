@@ -1,4 +1,4 @@
-"""Time the segmenter on this machine, on one thread.
+"""Time both segmenters on this machine, on one thread.
 
 examples: rfseg bench
           rfseg bench drive.mp4 --rival small_cnn.onnx --node
@@ -18,13 +18,16 @@ from rfseg_ros.settings import DEFAULT_MODEL, Setting
 _FRAMES = 100
 _RENDERED_FRAMES = 30
 _NODE_RATE = 30.0
-_FRAMES_A_NODE_PASS = 100
+_ANYTIME_RATES = 5.0, 30.0, 120.0
+_SECONDS_A_NODE_PASS = 3
 _PASSES = Setting("passes", 10, "how often to go through the frames", limits=(1, 1000))
-_VARIANTS: dict[str, dict[str, bool]] = {
+_VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
     "no propagation": {"propagation": False},
     "no quadtree": {"quadtree": False},
     "neither": {"propagation": False, "quadtree": False},
+    "stages 1": {"stages": 1},
+    "stages 3": {"stages": 3},
 }
 
 
@@ -41,7 +44,7 @@ def configure(parser: ArgumentParser) -> None:
         "--rival", type=Path, action="append", default=[], help="an ONNX network to time as well"
     )
     parser.add_argument(
-        "--node", action="store_true", help="also time the ROS node, beside one that only echoes"
+        "--node", action="store_true", help="also time the ROS nodes, beside one that only echoes"
     )
     parser.add_argument("--passes", type=int, default=_PASSES.default, help=_PASSES.description)
     common.add_json_option(parser)
@@ -58,7 +61,7 @@ def run(arguments: Namespace) -> None:
             RenderedDrive(960, 720).save(Path(scratch), distances)
         report = _time_library(source, arguments)
         if arguments.node:
-            report["nodes"] = _time_nodes(source, arguments)
+            report["nodes"] = _time_nodes(source, Path(scratch), arguments)
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
@@ -66,7 +69,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
-    from rfseg_ros import Segmenter, load_model
+    from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
     from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side, time_steps
     from rfseg_ros.media.recording import Recording
 
@@ -76,6 +79,7 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     }
     segmenter = Segmenter(model)
     contenders["default, with confidence"] = lambda frame: segmenter.segment(frame).confidence
+    contenders["anytime stage"] = AnytimeSegmenter(model).refine
     contenders |= {path.name: OnnxRival(path) for path in arguments.rival}
     frames = list(islice(Recording(source), _FRAMES))
     return {
@@ -87,12 +91,17 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     }
 
 
-def _time_nodes(source: Path, arguments: Namespace) -> dict[str, Any]:
-    from rfseg_ros.ros.trial.runner import ECHO_NODE, run_trial, segmentation_node
+def _time_nodes(source: Path, scratch: Path, arguments: Namespace) -> dict[str, Any]:
+    from rfseg_ros.ros.trial.runner import ECHO_NODE, Stream, both_nodes, run_trial
 
-    nodes = {"segmentation_node": segmentation_node(arguments.model), "echo node": ECHO_NODE}
-    count = arguments.passes * _FRAMES_A_NODE_PASS
-    return {name: run_trial(node, source, _NODE_RATE, count) for name, node in nodes.items()}
+    realtime, anytime = both_nodes(arguments.model)
+    trials = [(realtime, _NODE_RATE), (ECHO_NODE, _NODE_RATE)]
+    trials += [(anytime._replace(name=f"anytime at {hz:.0f} Hz"), hz) for hz in _ANYTIME_RATES]
+    report: dict[str, Any] = {}
+    for node, rate in common.progress(trials, "timing nodes"):
+        count = round(arguments.passes * _SECONDS_A_NODE_PASS * rate)
+        report |= run_trial([node], Stream(source, rate, count, _FRAMES), scratch / node.name)
+    return report
 
 
 def _print_report(report: dict[str, Any]) -> None:

@@ -1,10 +1,13 @@
 """Options and output that several subcommands share."""
 
+import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
+from rfseg_ros.errors import InputError
 from rfseg_ros.settings import DEFAULT_MODEL, Settings
 
 Item = TypeVar("Item")
@@ -36,6 +39,16 @@ def add_json_option(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
 
 
+def check_output_file(path: Path, suffixes: Sequence[str], overwrite: bool) -> None:
+    """Refuse now what would otherwise fail, or destroy a file, after the work is done."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"the output must be a {' or '.join(suffixes)} file, not {path}")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: its folder is missing or read-only")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists; pass --overwrite to replace it")
+
+
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
     """Show a bar on standard error once the work has taken a second; in a log, update it rarely."""
     from tqdm import tqdm
@@ -59,14 +72,23 @@ def describe_accuracy(scores: dict[str, Any]) -> str:
 
 
 def print_trials(trials: dict[str, dict[str, float]]) -> None:
-    columns = {
-        "answered": "{answered} of {sent}",
-        "rate": "{rate_hz:.1f} Hz",
-        "latency p50": "{p50_ms:.2f} ms",
-        "latency p99": "{p99_ms:.2f} ms",
-        "CPU a frame": "{cpu_ms:.2f} ms",
-        "peak memory": "{peak_mb:.0f} MB",
-        "ready in": "{ready_s:.1f} s",
+    lines = {
+        "answered": ("answered", "{answered} of {sent}"),
+        "rate_hz": ("rate", "{rate_hz:.1f} Hz"),
+        "stages": ("stages reached", "{stages:.1f}"),
+        "first_p50_ms": ("first map p50 / p99", "{first_p50_ms:.1f} / {first_p99_ms:.1f} ms"),
+        "p50_ms": ("latency p50 / p99", "{p50_ms:.1f} / {p99_ms:.1f} ms"),
+        "stop_max_ms": (
+            "slowest stop of a second, p50 / max",
+            "{stop_typical_ms:.1f} / {stop_max_ms:.1f} ms",
+        ),
+        "cpu_ms": ("CPU a frame", "{cpu_ms:.2f} ms"),
+        "peak_mb": ("peak memory", "{peak_mb:.0f} MB"),
+        "ready_s": ("ready in", "{ready_s:.1f} s"),
     }
-    rows = [(title, *map(text.format_map, trials.values())) for title, text in columns.items()]
+    rows = [
+        (title, *(text.format_map(trial) if key in trial else "-" for trial in trials.values()))
+        for key, (title, text) in lines.items()
+        if any(key in trial for trial in trials.values())
+    ]
     print_table([("", *trials), *rows])

@@ -1,9 +1,9 @@
-"""Stream frames through the node, with a player and a subscriber, and draw what came out.
+"""Stream frames through both nodes, with a player and a subscriber, and draw what came out.
 
 examples: rfseg demo             render a drive, train on part of it and stream the rest
           rfseg demo drive.mp4   stream your own frames through the street model
 
-The three ROS processes talk over shared memory, so nothing leaves this machine.
+The four ROS processes talk over shared memory, so nothing leaves this machine.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,13 +17,14 @@ from rfseg_ros.settings import DEFAULT_MODEL, Setting, TrainingSettings
 
 if TYPE_CHECKING:
     from rfseg_ros.forests.model import LabelClass
+    from rfseg_ros.ros.trial.records import Records
 
 _RATE = 30.0
 _FRAMES = Setting("frames", 150, "the most frames to stream", limits=(2, 100_000))
 _TRAINING_DISTANCES = range(0, 400, 10)  # metres
 _STREAM_START = 550  # beyond all that the training frames can see
 _METRES_A_FRAME = 0.3
-_TREES = 32
+_LADDER = TrainingSettings(stages=5, trees=16)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -42,7 +43,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from rfseg_ros import InputError, load_model
     from rfseg_ros.media.recording import Recording
-    from rfseg_ros.ros.trial.runner import require_ros, run_trial, segmentation_node
+    from rfseg_ros.ros.trial.records import Records
+    from rfseg_ros.ros.trial.runner import Stream, both_nodes, require_ros, run_trial
 
     _FRAMES.check(arguments.frames)
     require_ros()
@@ -51,17 +53,17 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"the demo would write over {arguments.input}; choose another --output")
     arguments.output.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as temporary:
-        scratch, masks = Path(temporary), Path(temporary, "masks")
+        scratch, heard = Path(temporary), Path(temporary, "heard")
         source = arguments.input or _render(scratch / "stream", arguments.frames)
         count = sum(1 for _ in islice(Recording(source), arguments.frames))
         model = arguments.model or (DEFAULT_MODEL if arguments.input else _train(scratch))
         classes = load_model(model).classes
-        print(f"Streaming {count} frames at {_RATE:.0f} Hz: player, segmentation_node, subscriber")
-        trial = run_trial(segmentation_node(model), source, _RATE, count, masks)
-        common.print_trials({"segmentation_node": trial})
+        print(f"Streaming {count} frames at {_RATE:.0f} Hz from a player through both nodes")
+        stream = Stream(source, _RATE, count)
+        common.print_trials(run_trial(both_nodes(model), stream, heard, keep_masks=True))
         if not arguments.input and not arguments.model:
-            print("Accuracy on the rendered frames:", _score(scratch / "stream", masks))
-        _draw(source, masks, classes, *outputs)
+            _score(scratch / "stream", Records(heard))
+        _draw(source, Records(heard), classes, *outputs)
     print(f"Look at {outputs[0]} and {outputs[1].name}")
 
 
@@ -84,34 +86,39 @@ def _train(scratch: Path) -> str:
     print(f"Training on {len(_TRAINING_DISTANCES)} frames from an earlier part of the drive")
     RenderedDrive().save(scratch / "training", _TRAINING_DISTANCES)
     examples = load_examples(open_dataset(scratch / "training"))
-    model = train(examples, TrainingSettings(trees=_TREES), progress=common.progress)
+    model = train(examples, _LADDER, progress=common.progress)
     save_model(model, scratch / "model.npz")
     return str(scratch / "model.npz")
 
 
-def _score(folder: Path, masks: Path) -> str:
+def _score(folder: Path, records: "Records") -> None:
     from rfseg_ros.evaluation.metrics import score_masks
     from rfseg_ros.media.dataset import open_dataset
-    from rfseg_ros.ros.trial.runner import with_masks
+    from rfseg_ros.ros.trial.records import BEST, MASK
 
     dataset = open_dataset(folder)
-    pairs = with_masks((labels for _, labels in dataset), masks)
     classes = dataset.labelmap.classes
-    return common.describe_accuracy(score_masks(pairs, classes, classes))
+    for topic in MASK, BEST:
+        pairs = records.with_masks((labels for _, labels in dataset), topic)
+        scores = common.describe_accuracy(score_masks(pairs, classes, classes))
+        print(f"{topic} on the rendered frames: {scores}")
 
 
 def _draw(
-    source: Path, masks: Path, classes: "tuple[LabelClass, ...]", picture: Path, video: Path
+    source: Path, records: "Records", classes: "tuple[LabelClass, ...]", picture: Path, video: Path
 ) -> None:
-    import numpy as np
-
-    from rfseg_ros.media.colouring import Palette
+    from rfseg_ros.media.colouring import Palette, contact_sheet
     from rfseg_ros.media.images import write_image
     from rfseg_ros.media.recording import Recording, write_video
-    from rfseg_ros.ros.trial.runner import with_masks
+    from rfseg_ros.ros.trial.records import MASK, REFINEMENTS
 
     palette = Palette(classes)
-    frame, mask = next(with_masks(Recording(source), masks))
-    write_image(picture, np.hstack([frame, palette.colour(mask)]))
-    overlays = (palette.overlay(*pair) for pair in with_masks(Recording(source), masks))
+    number, arrivals = records.best_kept_frame()
+    tiles = {"camera": next(islice(Recording(source), number, None))}
+    for topic, arrival in arrivals:
+        name = f"anytime stage {arrival.ordinal}" if topic == REFINEMENTS else "real time"
+        mask = records.mask(topic, number, arrival.ordinal)
+        tiles[f"{name}, after {arrival.latency * 1e3:.1f} ms"] = palette.colour(mask)
+    write_image(picture, contact_sheet(tiles))
+    overlays = (palette.overlay(*pair) for pair in records.with_masks(Recording(source), MASK))
     write_video(video, overlays, _RATE)

@@ -5,6 +5,7 @@ example: rfseg info street
 
 import json
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.settings import DEFAULT_MODEL
@@ -21,21 +22,27 @@ def run(arguments: Namespace) -> None:
     path = find_model(arguments.model)
     model, size = load_model(path), path.stat().st_size
     width, height = model.grid.working_size
+    stages: list[dict[str, Any]] = [
+        {"trees": len(stage.leaves), "cells": model.grid.zoomed(stage.zoom)[::-1]}
+        for stage in model.stages
+    ]
     if arguments.json:
         summary = {
             "path": str(path),
             "bytes": size,
             "working_size": [width, height],
-            "stages": [{"trees": len(stage.leaves)} for stage in model.stages],
+            "stages": stages,
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
             "notes": model.notes,
         }
         print(json.dumps(summary, indent=2))
         return
     print(f"{path} ({size / 1e6:.2f} MB)")
-    print(f"working size {width}x{height}, in {model.grid.columns}x{model.grid.rows} cells")
-    for number, stage in enumerate(model.stages, 1):
-        print(f"stage {number}: {len(stage.leaves)} boosted trees")
+    print(f"working size {width}x{height}")
+    for number, stage in enumerate(stages, 1):
+        print(
+            "stage {}: {trees} boosted trees on {cells[0]}x{cells[1]} cells".format(number, **stage)
+        )
     if model.notes:  # without control characters, which a terminal would obey
         print("".join(each if each.isprintable() else " " for each in model.notes))
     rows = [(name, id_, ",".join(map(str, rgb))) for id_, (name, rgb) in enumerate(model.classes)]

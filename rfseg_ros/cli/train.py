@@ -1,15 +1,19 @@
-"""Train a model on labelled images.
+"""Train a model for both nodes on labelled images.
 
 example: rfseg train my_dataset -o my_model.npz
 """
 
-import os
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rfseg_ros.cli.common import add_settings, chosen_settings, print_table, progress
-from rfseg_ros.errors import InputError
+from rfseg_ros.cli.common import (
+    add_settings,
+    check_output_file,
+    chosen_settings,
+    print_table,
+    progress,
+)
 from rfseg_ros.settings import TrainingSettings
 
 
@@ -35,12 +39,7 @@ def run(arguments: Namespace) -> None:
 
     start, output = time.monotonic(), arguments.output
     settings = TrainingSettings(**chosen_settings(arguments, TrainingSettings))
-    if output.suffix.lower() != ".npz" or output.is_dir():
-        raise InputError(f"the output must be a .npz file, not {output}")
-    if not os.access(output.parent, os.W_OK):
-        raise InputError(f"cannot write {output}: its folder is missing or read-only")
-    if output.exists() and not arguments.overwrite:
-        raise InputError(f"{output} exists; pass --overwrite to replace it")
+    check_output_file(output, [".npz"], arguments.overwrite)
     dataset = open_dataset(arguments.dataset, arguments.split, usual=["train"])
     examples = load_examples(dataset, progress)
     width, height = examples.grid.working_size

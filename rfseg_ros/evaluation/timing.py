@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,39 +13,62 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.segmenter import Segmenter
 
+Item = TypeVar("Item")
 
-def percentiles(seconds: Sequence[float]) -> dict[str, float]:
+
+def percentiles(seconds: Sequence[float] | Array) -> dict[str, float]:
     p50, p99 = np.percentile(seconds, [50, 99]) * 1e3
     return {"p50_ms": float(p50), "p99_ms": float(p99)}
+
+
+def timed(results: Iterator[Item]) -> Iterator[tuple[Item, float]]:
+    """Pair each lazy result with the seconds spent on it and on those before it."""
+    spent, start = 0.0, time.perf_counter()
+    for result in results:
+        spent += time.perf_counter() - start
+        yield result, spent
+        start = time.perf_counter()
 
 
 def time_side_by_side(
     contenders: Mapping[str, Callable[[Array], object]], frames: Sequence[Array], passes: int
 ) -> dict[str, dict[str, float]]:
-    """Contenders take turns at whole passes, so that a change in the machine's load hits all."""
+    """Contenders take turns at whole passes, so that a change in the machine's load hits all.
+
+    One that returns an iterator gets a numbered entry for each of its results.
+    """
+
+    def run(name: str, frame: Array) -> dict[str, float]:
+        start = time.perf_counter()
+        outcome = contenders[name](frame)
+        spent = time.perf_counter() - start
+        if not isinstance(outcome, Iterator):
+            return {name: spent}
+        return {f"{name} {n}": spent + more for n, (_, more) in enumerate(timed(outcome), 1)}
+
     seconds = defaultdict(list)
-    for _ in range(passes):
-        for name, segment in contenders.items():
-            segment(frames[-1])  # untimed: compiles, and fills the caches as a stream would
-            for frame in frames:
-                start = time.perf_counter()
-                segment(frame)
-                seconds[name].append(time.perf_counter() - start)
-    return {name: percentiles(times) for name, times in seconds.items()}
+    for name in [*contenders] * passes:
+        run(name, frames[-1])  # untimed: compiles, and fills the caches as a stream would
+        for frame in frames:
+            for entry, spent in run(name, frame).items():
+                seconds[entry].append(spent)
+    return {entry: percentiles(times) for entry, times in seconds.items()}
 
 
 def time_steps(segmenter: Segmenter, frames: Sequence[Array]) -> dict[str, dict[str, float]]:
-    seconds, start = defaultdict(list), 0.0
+    """Each step's time for a frame, summed over the stages."""
+    seconds: dict[str, Array] = defaultdict(lambda: np.zeros(len(frames)))
+    number, start = 0, 0.0
 
     def record(step: str) -> None:
         nonlocal start
-        seconds[step].append(time.perf_counter() - start)
+        seconds[step][number] += time.perf_counter() - start
         start = time.perf_counter()
 
-    segmenter.after_step = record
-    for frame in frames:
+    segmenter.ladder.after_step = record
+    for number in range(len(frames)):
         start = time.perf_counter()
-        segmenter.segment(frame)
+        segmenter.segment(frames[number])
     return {step: percentiles(times) for step, times in seconds.items()}
 
 

@@ -4,15 +4,16 @@ All nodes on a level of a symmetric tree share one test, so a whole run of cells
 few vector instructions, and the eight answers of a cell make the byte that names its leaf.
 """
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.forests.planes import BORDER, PLANE_COUNT, RUN, Planes
-from rfseg_ros.forests.scores import LANES, MAX_SCORE, blank_scores
+from rfseg_ros.forests.planes import BORDER, RUN, Planes, count_planes, probe_offsets
+from rfseg_ros.forests.scores import LANES, MAX_SCORE
+from rfseg_ros.forests.working_image import ZOOMS, Grid
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import cast, excess, load, select, splat, store
@@ -21,6 +22,7 @@ DEPTH = 8
 LEAVES = 2**DEPTH
 MAX_TREES = 2048
 _TREES_A_PASS = 8  # their leaves fill 32 KB, which a first-level cache holds
+_SLICE = 1_500_000  # cells times trees: a quarter of a millisecond on a desktop core
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +36,14 @@ class Stage:
     probes: Array  # int16 [trees, DEPTH, 2, 3]: plane, row offset, column offset
     thresholds: Array  # uint8 [trees, DEPTH]
     leaves: Array  # int8 [trees, LEAVES, classes]
+    zoom: int  # the stage's grid is the model's, zoomed by this
+    certainty: int  # a cell skips the trees if a class is more probable than this, in 255ths
 
     def __post_init__(self) -> None:
+        if type(self.zoom) is not int or self.zoom not in ZOOMS:
+            raise InputError(f"a stage's zoom must be one of {ZOOMS}, not {self.zoom!r}")
+        if type(self.certainty) is not int or not 0 <= self.certainty <= 255:
+            raise InputError(f"a stage's certainty must be 0 to 255, not {self.certainty!r}")
         if self.leaves.ndim != 3 or not 1 <= len(self.leaves) <= MAX_TREES:
             raise InputError(f"a stage needs the leaves of 1 to {MAX_TREES} trees")
         trees, _, classes = self.leaves.shape
@@ -48,8 +56,8 @@ class Stage:
             if (array.dtype, array.shape) != (dtype, shape):
                 raise InputError(f"{name} must be {dtype} {shape}, not {array.dtype} {array.shape}")
         planes, offsets = self.probes[..., 0], self.probes[..., 1:]
-        if planes.min() < 0 or planes.max() >= PLANE_COUNT:
-            raise InputError(f"a probe names a plane outside 0 to {PLANE_COUNT - 1}")
+        if planes.min() < 0 or planes.max() >= count_planes(classes):
+            raise InputError(f"a probe names a plane outside 0 to {count_planes(classes) - 1}")
         if offsets.min() < -BORDER or offsets.max() > BORDER:
             raise InputError(f"a probe looks farther than {BORDER} cells")
         if _largest_score(self.leaves) > MAX_SCORE:
@@ -62,27 +70,33 @@ def _largest_score(leaves: Array) -> int:
 
 
 class StageScorer:
-    """A stage, laid out for the kernel and bound to the planes that it reads."""
+    """A stage of a model with this grid, laid out for the kernel."""
 
-    def __init__(self, stage: Stage, planes: Planes) -> None:
+    def __init__(self, stage: Stage, grid: Grid) -> None:
+        self.zoom, self.certainty = stage.zoom, stage.certainty
         trees, _, classes = stage.leaves.shape
-        self._planes = planes
-        self._blank = blank_scores(classes)
         spare_trees = round_up(trees, _TREES_A_PASS) - trees
-        self._offsets = np.pad(planes.offsets(stage.probes), [(0, spare_trees), (0, 0), (0, 0)])
+        offsets = probe_offsets(stage.probes, grid.zoomed(stage.zoom))
+        self._offsets = np.pad(offsets, [(0, spare_trees), (0, 0), (0, 0)])
         self._thresholds = np.pad(stage.thresholds, [(0, spare_trees), (0, 0)])
-        leaves = np.pad(stage.leaves, [(0, spare_trees), (0, 0), (0, len(self._blank) - classes)])
+        leaves = np.pad(stage.leaves, [(0, spare_trees), (0, 0), (0, -classes % LANES)])
         by_group = leaves.reshape(len(leaves), LEAVES, -1, LANES).transpose(2, 0, 1, 3)
         self._leaves = aligned_zeros(by_group.shape, np.int8)
         self._leaves[:] = by_group
-        self._sums = aligned_zeros((len(by_group), math.prod(planes.grid), LANES), np.int16)
 
-    def score(self, wanted: Array, scores: Array) -> None:
-        """Write `scores` [rows, columns, lanes] where `wanted` [rows, columns] is true."""
-        cells, slots, runs = cover_with_runs(wanted, self._planes.values.shape[2])
-        trees = self._offsets, self._thresholds, self._leaves
-        _add_leaves(self._planes.values, *trees, slots, runs, self._sums)
-        _scatter(self._sums, self._blank, cells, scores)
+    def add_in_slices(self, planes: Planes, wanted: Array, scores: Array) -> Iterator[None]:
+        """Add to `scores` [rows, columns, lanes] where `wanted` [rows, columns] is true.
+
+        Yields after each slice of the trees, so that the caller can give up in good time.
+        """
+        cells, slots, runs = cover_with_runs(wanted, planes.values.shape[2])
+        groups, trees = self._leaves.shape[:2]
+        step = round_up(1 + _SLICE // (groups * max(len(runs), 1) * RUN), _TREES_A_PASS)
+        forest = self._offsets, self._thresholds, self._leaves
+        for first in range(0, trees, step):
+            last = min(first + step, trees)
+            _add_leaves(planes.values, *forest, first, last, cells, slots, runs, scores)
+            yield
 
 
 @kernel
@@ -135,34 +149,29 @@ def _add_leaves(
     offsets: Array,
     thresholds: Array,
     leaves: Array,
+    first: int,
+    last: int,
+    cells: Array,
     slots: Array,
     runs: Array,
-    sums: Array,
+    scores: Array,
 ) -> None:
-    sums[:, : len(slots)] = 0
     found = np.empty((len(runs), _TREES_A_PASS, RUN), np.uint8)
     places = (slots // RUN * (_TREES_A_PASS * RUN) + slots % RUN).astype(np.uint32)
-    for first in range(0, len(offsets), _TREES_A_PASS):
-        last = first + _TREES_A_PASS
-        find_leaves(planes, offsets[first:last], thresholds[first:last], runs, found)
+    starts = (cells * scores.shape[2]).astype(np.uint32)
+    for tree in range(first, last, _TREES_A_PASS):
+        trees = slice(tree, tree + _TREES_A_PASS)
+        find_leaves(planes, offsets[trees], thresholds[trees], runs, found)
         for group in range(len(leaves)):
-            _add_pass(found.ravel(), places, leaves[group, first:last], sums[group])
+            sums = scores.ravel()[group * LANES :]
+            _add_pass(found.ravel(), places, leaves[group, trees], starts, sums)
 
 
 @kernel
-def _add_pass(found: Array, places: Array, leaves: Array, sums: Array) -> None:
+def _add_pass(found: Array, places: Array, leaves: Array, starts: Array, sums: Array) -> None:
     for cell in range(len(places)):
-        total = load(sums, cell * LANES, LANES)
+        total = load(sums, starts[cell], LANES)
         for tree in range(_TREES_A_PASS):
             leaf = tree * LEAVES + found[places[cell] + tree * RUN]
             total += cast(load(leaves, leaf * LANES, LANES), np.int16)
-        store(sums, cell * LANES, total)
-
-
-@kernel
-def _scatter(sums: Array, blank: Array, cells: Array, scores: Array) -> None:
-    for group in range(len(sums)):
-        start = load(blank, group * LANES, LANES)
-        for index in range(len(cells)):
-            total = start + load(sums, (group, index, 0), LANES)
-            store(scores, cells[index] * len(blank) + group * LANES, total)
+        store(sums, starts[cell], total)

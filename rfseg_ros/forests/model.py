@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.boosted import Stage
-from rfseg_ros.forests.working_image import Grid
+from rfseg_ros.forests.planes import IMAGE_PLANES
+from rfseg_ros.forests.working_image import COARSE, Grid
+from rfseg_ros.settings import MAX_STAGES
 
 UNLABELED = 255
 MAX_GRID_SIDE = 512
@@ -32,7 +34,7 @@ def check_classes(classes: tuple[LabelClass, ...]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Classes, the grid that frames are resampled to, and the stages that score its cells."""
+    """Classes, the grid that frames are resampled to, and a ladder of stages that score it."""
 
     classes: tuple[LabelClass, ...]
     grid: Grid
@@ -43,8 +45,15 @@ class Model:
         check_classes(self.classes)
         if not all(type(side) is int and 1 <= side <= MAX_GRID_SIDE for side in self.grid):
             raise InputError(f"a grid needs 1 to {MAX_GRID_SIDE} cells a side, not {self.grid}")
-        if not self.stages:
-            raise InputError("a model needs at least one stage")
+        if not 1 <= len(self.stages) <= MAX_STAGES:
+            raise InputError(f"a model needs 1 to {MAX_STAGES} stages, not {len(self.stages)}")
+        zooms = [stage.zoom for stage in self.stages]
+        if zooms != sorted(zooms):
+            raise InputError("a stage is coarser than the one before it")
+        if COARSE in zooms and any(side % 2 for side in self.grid):
+            raise InputError(f"a coarse stage needs a grid of even sides, not {self.grid}")
+        if self.stages[0].probes[..., 0].max() >= IMAGE_PLANES:
+            raise InputError("the first stage reads class maps, but no stage makes them")
         if any(stage.leaves.shape[2] != len(self.classes) for stage in self.stages):
             raise InputError(f"a stage's leaves do not hold {len(self.classes)} classes")
         if not isinstance(self.notes, str):

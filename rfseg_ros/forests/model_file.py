@@ -3,7 +3,6 @@
 import json
 import os
 import zipfile
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from rfseg_ros.forests.working_image import Grid
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 256 * 2**20
+_STAGE_ARRAYS = "probes", "thresholds", "leaves"
 _BUNDLED = Path(__file__).parents[1] / "models"
 
 
@@ -25,13 +25,16 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "version": FORMAT_VERSION,
         "classes": [each._asdict() for each in model.classes],
         "grid": model.grid._asdict(),
-        "stages": [{"method": "boosted"} for _ in model.stages],
+        "stages": [
+            {"method": "boosted", "zoom": stage.zoom, "certainty": stage.certainty}
+            for stage in model.stages
+        ],
         "notes": model.notes,
     }
     arrays = {
-        f"stage{index}_{part.name}": getattr(stage, part.name)
+        f"stage{index}_{part}": getattr(stage, part)
         for index, stage in enumerate(model.stages)
-        for part in fields(Stage)
+        for part in _STAGE_ARRAYS
     }
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -73,6 +76,7 @@ def _read(path: Path) -> Model:
         for index, stage in enumerate(header["stages"]):
             if stage["method"] != "boosted":
                 raise InputError(f"it uses the unknown method {stage['method']!r}")
-            stages.append(Stage(*(arrays[f"stage{index}_{part.name}"] for part in fields(Stage))))
+            parts = {part: arrays[f"stage{index}_{part}"] for part in _STAGE_ARRAYS}
+            stages.append(Stage(**parts, zoom=stage["zoom"], certainty=stage["certainty"]))
     classes = tuple(LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"])
     return Model(classes, Grid(**header["grid"]), tuple(stages), header["notes"])

@@ -1,11 +1,13 @@
 """The boosted forest's view of an image: planes of one byte a cell.
 
 Each channel measures colour or texture within a cell. Its blurred copies stand in for box
-features, so that a tree's test is two reads and a comparison.
+features, so that a tree's test is two reads and a comparison. After these planes of the image come
+those of the context: a map of each class's probability from the stage before, and its blurs.
 """
 
 import numpy as np
 
+from rfseg_ros.forests.scores import LANES
 from rfseg_ros.forests.working_image import BLUE, CELL, INTENSITY, RED, Grid
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import inlined, kernel
@@ -63,17 +65,35 @@ def _list_blurs() -> tuple[Array, list[int]]:
 
 
 BLURS, SPANS = _list_blurs()
-PLANE_COUNT = len(SPANS)
+IMAGE_PLANES = len(SPANS)
+_CLASS_MAP_STEPS = 1, 2, 4
+
+
+def count_planes(classes: int) -> int:
+    return IMAGE_PLANES + classes * (1 + len(_CLASS_MAP_STEPS))
+
+
+def probe_offsets(probes: Array, grid: Grid) -> Array:
+    """Where each probe (plane, row offset, column offset) reads for the top left cell."""
+    height, width = _padded(grid)
+    shifted = probes.astype(np.int64) + np.array([0, BORDER, BORDER])
+    return (shifted * np.array([height * width, width, 1])).sum(axis=-1).astype(np.uint32)
+
+
+def _padded(grid: Grid) -> tuple[int, int]:
+    # Two spare rows let a run start at any cell and any offset.
+    return grid.rows + 2 * BORDER + 2, round_up(grid.columns, 16) + 2 * BORDER
 
 
 class Planes:
-    """`values` is uint8 [PLANE_COUNT, padded rows, padded columns]; the grid starts at BORDER."""
+    """`values` is uint8 [planes, padded rows, padded columns]; the grid starts at BORDER."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, classes: int) -> None:
         self.grid = rows, columns = grid
-        # Two spare rows let a run start at any cell and any offset.
-        shape = PLANE_COUNT, rows + 2 * BORDER + 2, round_up(columns, 16) + 2 * BORDER
-        self.values = aligned_zeros(shape, np.uint8)
+        self.classes = classes
+        self.values = aligned_zeros((count_planes(classes), *_padded(grid)), np.uint8)
+        steps = np.repeat(_CLASS_MAP_STEPS, classes)
+        self._class_blurs = np.column_stack([IMAGE_PLANES + np.arange(len(steps)), steps, steps])
         inside = self.values[:, BORDER : BORDER + rows, BORDER : BORDER + columns]
         inside[ROW] = (np.arange(rows)[:, None] * 256 + 128) // rows
         inside[OFF_CENTRE] = abs(2 * np.arange(columns) + 1 - columns) * 256 // columns
@@ -81,17 +101,17 @@ class Planes:
             _replicate_border(self.values, plane, rows, columns)
 
     def fill(self, pixels: Array) -> None:
-        """Compute every plane from a working image's pixels."""
+        """Compute the image's planes from a working image's pixels."""
         red_cast, blue_cast = (_colour_cast(pixels, each, *self.grid) for each in (RED, BLUE))
         _measure_cells(pixels, red_cast, blue_cast, self.values, *self.grid)
         _equalise(self.values, *self.grid)
-        _blur_channels(self.values, BLURS, *self.grid)
+        _blur(self.values, CHANNELS.start, CHANNELS.stop, BLURS, *self.grid)
 
-    def offsets(self, probes: Array) -> Array:
-        """Where each probe (plane, row offset, column offset) reads for the top left cell."""
-        _, height, width = self.values.shape
-        shifted = probes.astype(np.int64) + np.array([0, BORDER, BORDER])
-        return (shifted * np.array([height * width, width, 1])).sum(axis=-1).astype(np.uint32)
+    def fill_context(self, probabilities: Array) -> None:
+        """Compute the context's planes from uint8 probabilities [rows, columns, lanes]."""
+        _separate_classes(probabilities, self.classes, self.values)
+        first_blur = IMAGE_PLANES + self.classes
+        _blur(self.values, IMAGE_PLANES, first_blur, self._class_blurs, *self.grid)
 
 
 @inlined
@@ -191,17 +211,45 @@ def _equalise(planes: Array, rows: int, columns: int) -> None:
 
 
 @inlined
+def _every_fourth(values: Array, start: int, phase: int) -> Vector:
+    return cast(reinterpret(load(values, start, 64), np.uint32) >> 8 * phase, np.uint8)
+
+
+@kernel
+def _separate_classes(probabilities: Array, classes: int, planes: Array) -> None:
+    """Taking every fourth byte twice over leaves one of the 16 classes in a vector."""
+    rows, columns, _ = probabilities.shape
+    line = np.zeros((columns + 16) * LANES, np.uint8)
+    quarter = np.empty(len(line) // 4, np.uint8)
+    for row in range(rows):
+        for lane in range(0, classes, LANES):
+            for column in range(columns):
+                store(line, column * LANES, load(probabilities, (row, column, lane), LANES))
+            for phase in range(4):
+                for column in range(0, columns, 4):
+                    store(quarter, column * 4, _every_fourth(line, column * LANES, phase))
+                for label in range(lane + phase, min(lane + LANES, classes), 4):
+                    for column in range(0, columns, 16):
+                        cells = _every_fourth(quarter, column * 4, (label - lane) // 4)
+                        store(planes, (IMAGE_PLANES + label, BORDER + row, BORDER + column), cells)
+
+
+@inlined
 def _blur_run(planes: Array, at: int, step: int) -> Vector:
     sides = average(load(planes, at - step, RUN), load(planes, at + step, RUN))
     return average(sides, load(planes, at, RUN))
 
 
 @kernel
-def _blur_channels(planes: Array, blurs: Array, rows: int, columns: int) -> None:
-    """Filter by (1, 2, 1) both ways. Steps of 1, 2 and 4 in turn span 3, 7 and 15 cells."""
+def _blur(
+    planes: Array, first: int, first_blur: int, blurs: Array, rows: int, columns: int
+) -> None:
+    """Give the planes from `first` on their borders, and compute those from `first_blur` on.
+
+    A blur filters by (1, 2, 1) both ways. Steps of 1, 2 and 4 in turn span 3, 7 and 15 cells.
+    """
     _, height, width = planes.shape
-    first_blur = len(planes) - len(blurs)
-    for plane in range(BRIGHTNESS, len(planes)):
+    for plane in range(first, first_blur + len(blurs)):
         if plane >= first_blur:
             source, row_step, column_step = blurs[plane - first_blur]
             for row in range(BORDER, BORDER + rows):

@@ -6,12 +6,13 @@ import numpy as np
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
-from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import average, cast, load, prefetch, reinterpret, store
+from rfseg_ros.kernels.compiler import inlined, kernel
+from rfseg_ros.kernels.vector import Vector, average, cast, load, prefetch, reinterpret, store
 
 CELL = 4  # working pixels along the side of a cell
 INTENSITY, RED, BLUE = range(3)
 MAX_FRAME_SIDE = 16384
+ZOOMS = COARSE, NORMAL, FINE = -1, 0, 1
 
 
 class Grid(NamedTuple):
@@ -24,6 +25,10 @@ class Grid(NamedTuple):
     def working_size(self) -> tuple[int, int]:
         """Width and height in working pixels."""
         return self.columns * CELL, self.rows * CELL
+
+    def zoomed(self, zoom: int) -> "Grid":
+        """With 2 to the power of `zoom` times as many cells a side."""
+        return Grid(*(int(side * 2**zoom) for side in self))
 
 
 class WorkingImage:
@@ -53,6 +58,13 @@ class WorkingImage:
         rows = np.ascontiguousarray(frame).reshape(len(frame), -1)
         rows.flags.writeable = False  # or numba would compile once for each kind of frame
         _resample(rows, self._rows, self._bytes, self.pixels)
+
+    def fill_from(self, other: "WorkingImage") -> None:
+        """Resample a working image of twice or half the size."""
+        (_halve if other.grid > self.grid else _double)(other.pixels, self.pixels)
+        pixels, (width, height) = self.pixels, self.grid.working_size
+        pixels[:, :, 0], pixels[:, :, width + 1] = pixels[:, :, 1], pixels[:, :, width]
+        pixels[:, 0], pixels[:, height + 1] = pixels[:, 1], pixels[:, height]
 
 
 def _check_frame(frame: Array) -> None:
@@ -106,3 +118,35 @@ def _resample(frame: Array, rows: Array, columns: Array, pixels: Array) -> None:
             store(pixels, (INTENSITY, y, x), cast(intensity, np.uint8))
             store(pixels, (RED, y, x), cast(red, np.uint8))
             store(pixels, (BLUE, y, x), cast(blue, np.uint8))
+
+
+@kernel
+def _halve(source: Array, target: Array) -> None:
+    for channel in range(3):
+        for y in range(1, len(target[0]) - 1):
+            for x in range(0, source.shape[2] - 64, 64):
+                upper = load(source, (channel, 2 * y - 1, x + 1), 64)
+                lower = load(source, (channel, 2 * y, x + 1), 64)
+                pairs = reinterpret(average(upper, lower), np.uint16)
+                mean = ((pairs & 255) + (pairs >> 8)) >> 1  # down, as `average` rounds up
+                store(target, (channel, y, x // 2 + 1), cast(mean, np.uint8))
+
+
+@inlined
+def _between_rows(source: Array, channel: int, near: int, far: int, x: int) -> Vector:
+    nearer = cast(load(source, (channel, near, x), 32), np.uint16)
+    return nearer * 3 + cast(load(source, (channel, far, x), 32), np.uint16)
+
+
+@kernel
+def _double(source: Array, target: Array) -> None:
+    """Interpolate bilinearly. A 16-bit lane holds the two pixels that one turns into."""
+    for channel in range(3):
+        for y in range(1, len(target[0]) - 1):
+            near = (y + 1) // 2
+            far = near - 1 if y % 2 else near + 1
+            for x in range(0, target.shape[2] // 2 - 32, 32):
+                centre = _between_rows(source, channel, near, far, x + 1) * 3 + 8
+                left = (centre + _between_rows(source, channel, near, far, x)) >> 4
+                right = (centre + _between_rows(source, channel, near, far, x + 2)) >> 4
+                store(target, (channel, y, 2 * x + 1), reinterpret(left + (right << 8), np.uint8))

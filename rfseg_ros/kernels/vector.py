@@ -288,6 +288,12 @@ def average(left: Vector, right: Vector) -> Vector:
 
 
 @inlined
+def fraction(values: Vector, share: int) -> Vector:
+    """`share` 65536ths of uint16 values, rounded down. LLVM makes it one instruction."""
+    return cast((cast(values, types.uint32) * share) >> 16, types.uint16)
+
+
+@inlined
 def exp(values: Vector) -> Vector:
     """e to the power of float32 values of at most 0, within 0.02%."""
     power = max(values * 1.442695, -100)

@@ -1,12 +1,14 @@
 """Masks as pictures for people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 
 from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.kernels.arrays import Array
+
+_TILE_WIDTH, _CAPTION_HEIGHT, _TILES_A_ROW = 480, 36, 4
 
 
 class Palette:
@@ -21,3 +23,17 @@ class Palette:
 
     def overlay(self, frame: Array, mask: Array) -> Array:
         return cv2.addWeighted(frame, 0.5, self.colour(mask), 0.5, 0)
+
+
+def contact_sheet(pictures: Mapping[str, Array]) -> Array:
+    """BGR pictures of one shape side by side, each under its caption, which must be ASCII."""
+    tiles, white, black = [], (255, 255, 255), (0, 0, 0)
+    for caption, picture in pictures.items():
+        size = _TILE_WIDTH, max(len(picture) * _TILE_WIDTH // picture.shape[1], 1)
+        tile = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        tile = cv2.copyMakeBorder(tile, _CAPTION_HEIGHT, 4, 4, 4, cv2.BORDER_CONSTANT, value=white)
+        cv2.putText(tile, caption, (4, 26), cv2.FONT_HERSHEY_SIMPLEX, 0.75, black, 2, cv2.LINE_AA)
+        tiles.append(tile)
+    across = min(len(tiles), _TILES_A_ROW)
+    tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % across)
+    return np.vstack([np.hstack(tiles[at : at + across]) for at in range(0, len(tiles), across)])

@@ -1,7 +1,7 @@
 """A subscription that suits whatever publishes the camera topic."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -11,10 +11,12 @@ from sensor_msgs.msg import CompressedImage, Image
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.encodings import decode_compressed, decode_raw
 
+Frame: TypeAlias = Image | CompressedImage
+
 _POLL_PERIOD = 0.2  # seconds; Humble has no event for a new publisher
 
 
-def decode(message: Image | CompressedImage) -> Array:
+def decode(message: Frame) -> Array:
     return decode_raw(message) if isinstance(message, Image) else decode_compressed(message)
 
 
@@ -25,7 +27,7 @@ class Camera:
     camera. So this is reliable exactly when all publishers are.
     """
 
-    def __init__(self, node: Node, transport: str, receive: Callable[[Any], None]) -> None:
+    def __init__(self, node: Node, transport: str, receive: Callable[[Frame], None]) -> None:
         self._node, self._receive = node, receive
         given = node.resolve_topic_name("image")
         raw = given.removesuffix("/compressed")

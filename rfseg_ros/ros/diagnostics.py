@@ -1,5 +1,6 @@
 """A node's health, once a second on /diagnostics."""
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -9,27 +10,39 @@ from rclpy.node import Node
 
 from rfseg_ros.evaluation.timing import percentiles
 
+Summarise = Callable[[list[float]], float]
+
 
 class Diagnostics:
+    """Any thread may count."""
+
     def __init__(self, node: Node, describe_input: Callable[[], str]) -> None:
         self._node, self._describe_input = node, describe_input
         self._clock = Clock(clock_type=ClockType.STEADY_TIME)  # /clock may stand still
+        self._lock = threading.Lock()
         self._received = self._processed = self._dropped = 0
         self._start_period()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 1)
         node.create_timer(1.0, self._publish, clock=self._clock)
 
     def count_received(self) -> None:
-        self._received += 1
+        with self._lock:
+            self._received += 1
 
-    def count_processed(self, seconds: float, classified_share: float) -> None:
-        self._processed += 1
-        self._seconds.append(seconds)
-        self._shares.append(classified_share)
+    def count_processed(self, seconds: float) -> None:
+        with self._lock:
+            self._processed += 1
+            self._seconds.append(seconds)
+
+    def note(self, key: str, value: float, summarise: Summarise) -> None:
+        """Report under `key` a summary of each second's values."""
+        with self._lock:
+            self._notes.setdefault(key, (summarise, []))[1].append(value)
 
     def count_dropped(self, cause: str) -> None:
-        self._dropped += 1
-        self._cause = cause
+        with self._lock:
+            self._dropped += 1
+            self._cause = cause
         self._node.get_logger().warning(
             f"Dropped a frame: {cause}",
             throttle_duration_sec=5.0,
@@ -39,10 +52,17 @@ class Diagnostics:
     def _start_period(self) -> None:
         self._start, self._received_before = time.monotonic(), self._received
         self._seconds: list[float] = []
-        self._shares: list[float] = []
+        self._notes: dict[str, tuple[Summarise, list[float]]] = {}
         self._cause = ""
 
     def _publish(self) -> None:
+        with self._lock:
+            message = DiagnosticArray(status=[self._status()])
+            self._start_period()
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+    def _status(self) -> DiagnosticStatus:
         elapsed, received = time.monotonic() - self._start, self._received - self._received_before
         values = {
             "input": self._describe_input(),
@@ -56,20 +76,17 @@ class Diagnostics:
             times = percentiles(self._seconds)
             values["processing p50 (ms)"] = f"{times['p50_ms']:.2f}"
             values["processing p99 (ms)"] = f"{times['p99_ms']:.2f}"
-            values["cells classified (%)"] = f"{100 * sum(self._shares) / len(self._shares):.0f}"
+        for key, (summarise, noted) in self._notes.items():
+            values[key] = f"{round(summarise(noted), 2):g}"
         if self._cause:
             level, summary = DiagnosticStatus.WARN, f"Dropping frames: {self._cause}"
         elif not received:
             level, summary = DiagnosticStatus.WARN, "No frames"
         else:
             level, summary = DiagnosticStatus.OK, "Running" if self._seconds else "No subscribers"
-        status = DiagnosticStatus(
+        return DiagnosticStatus(
             level=level,
             name=self._node.get_fully_qualified_name(),
             message=summary,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
-        message = DiagnosticArray(status=[status])
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(message)
-        self._start_period()

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import event
 
+from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.model_file import load_model
-from rfseg_ros.segmentation.segmenter import Segmenter
+from rfseg_ros.segmentation.base import BaseSegmenter
 from rfseg_ros.settings import DEFAULT_MODEL
 
 _RESTARTED = "RFSEG_RESTARTED"  # a cache that keeps nothing must not cause a loop
@@ -25,14 +27,14 @@ class _CompileWatch(event.Listener):
         pass
 
 
-def restart_if_compiled() -> None:
+def restart_if_compiled(segmenter: Callable[[Model], BaseSegmenter]) -> None:
     """Fill numba's cache; if that took compiling, start again in place, some 60 MB lighter.
 
     Call it before ROS starts. All models share the same kernels.
     """
     watch = _CompileWatch()
     with event.install_listener("numba:compile", watch):
-        Segmenter(load_model(DEFAULT_MODEL)).warm_up()
+        segmenter(load_model(DEFAULT_MODEL)).warm_up()
     if watch.compiled and _RESTARTED not in os.environ:
         os.environ[_RESTARTED] = "1"
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

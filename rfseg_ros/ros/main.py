@@ -2,9 +2,12 @@
 
 import gc
 import signal
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
+import rfseg_ros
 from rfseg_ros.errors import InputError
 from rfseg_ros.program import run_program
 
@@ -47,18 +50,26 @@ def run_node(
 
 
 def segmentation_node() -> int:
+    return _run_segmenting("segmentation_node", "SegmentationNode", "Segmenter")
+
+
+def anytime_node() -> int:
+    return _run_segmenting("anytime_node", "AnytimeNode", "AnytimeSegmenter")
+
+
+def _run_segmenting(name: str, node_class: str, segmenter_class: str) -> int:
+    """Classes come by name, since `run_program` must be the first to import NumPy."""
+
     def prepare() -> None:
         from rfseg_ros.ros.first_start import restart_if_compiled
 
-        restart_if_compiled()
+        restart_if_compiled(getattr(rfseg_ros, segmenter_class))
 
     def create() -> Any:
-        from rfseg_ros.ros.segmentation_node import SegmentationNode
+        return getattr(import_module(f"rfseg_ros.ros.{name}"), node_class)()
 
-        return SegmentationNode()
-
-    return run_node("segmentation_node", create, prepare)
+    return run_node(name, create, prepare)
 
 
-if __name__ == "__main__":
-    raise SystemExit(segmentation_node())
+if __name__ == "__main__":  # python -m rfseg_ros.ros.main NODE --ros-args ...
+    sys.exit({"segmentation_node": segmentation_node, "anytime_node": anytime_node}[sys.argv[1]]())

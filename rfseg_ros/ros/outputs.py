@@ -14,15 +14,15 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import UNLABELED, LabelClass
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.colouring import Palette
-from rfseg_ros.segmentation.segmenter import Result
+from rfseg_ros.segmentation.result import Result
 
 QUEUE_DEPTH = 2
 
 
-def create_publisher(node: Node, kind: Any, topic: str) -> Any:
+def create_publisher(node: Node, kind: Any, topic: str, depth: int) -> Any:
     overridable = QoSOverridingOptions.with_default_policies()
     try:
-        return node.create_publisher(kind, topic, QUEUE_DEPTH, qos_overriding_options=overridable)
+        return node.create_publisher(kind, topic, depth, qos_overriding_options=overridable)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cannot publish {topic}: {error}") from error
 
@@ -30,12 +30,14 @@ def create_publisher(node: Node, kind: Any, topic: str) -> Any:
 class ImageOutput:
     """One image, raw and compressed."""
 
-    def __init__(self, node: Node, topic: str, encoding: str, compression: str) -> None:
+    def __init__(
+        self, node: Node, topic: str, encoding: str, compression: str, depth: int = QUEUE_DEPTH
+    ) -> None:
         self._bridge, self._encoding, self._compression = CvBridge(), encoding, compression
-        self._raw = create_publisher(node, Image, topic)
+        self._raw = create_publisher(node, Image, topic, depth)
         # From the resolved name, so that one remapping moves both.
         compressed_topic = f"{node.resolve_topic_name(topic)}/compressed"
-        self._compressed = create_publisher(node, CompressedImage, compressed_topic)
+        self._compressed = create_publisher(node, CompressedImage, compressed_topic, depth)
 
     def is_wanted(self) -> bool:
         return bool(self._raw.get_subscription_count() or self._compressed.get_subscription_count())

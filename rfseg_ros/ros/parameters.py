@@ -7,7 +7,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.settings import Setting, Settings
+from rfseg_ros.settings import NODE_PARAMETERS, Setting, Settings
 
 Group = TypeVar("Group", bound=Settings)
 
@@ -26,10 +26,10 @@ def declare_settings(node: Node, group: type[Group]) -> Group:
 
 def check_for_unknown(node: Node) -> None:
     """Refuse a misspelt name. Others may be meant for other nodes, through a wildcard."""
-    declared = node.get_parameters_by_prefix("")
-    for name in sorted(_given(node).keys() - declared.keys()):
+    known = {*node.get_parameters_by_prefix(""), *(each.name for each in NODE_PARAMETERS)}
+    for name in sorted(_given(node).keys() - known):
         if not name.startswith("qos_overrides.") and (
-            meant := get_close_matches(name.lower(), declared, n=1, cutoff=0.8)
+            meant := get_close_matches(name.lower(), known, n=1, cutoff=0.8)
         ):
             raise InputError(f"there is no parameter {name!r}; did you mean {meant[0]!r}?")
         node.get_logger().warning(f"Ignoring the unknown parameter {name!r}")

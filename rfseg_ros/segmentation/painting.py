@@ -11,7 +11,7 @@ round, and has spare columns for vectors to read.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rfseg_ros.forests.scores import LANES, softmax
+from rfseg_ros.forests.scores import LANES, to_probabilities
 from rfseg_ros.forests.working_image import CELL
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import inlined, kernel
@@ -37,7 +37,7 @@ def paint_labels(scores: Array) -> Array:
 def paint_confidence(scores: Array, labels: Array) -> Array:
     """A canvas of the interpolated probability of each pixel's label, from 0 to 255."""
     canvas = np.zeros_like(labels)
-    _paint_confidence(_probabilities(scores), labels, canvas)
+    _paint_confidence(to_probabilities(scores), labels, canvas)
     return canvas
 
 
@@ -60,20 +60,6 @@ def _best_classes(scores: Array) -> Array:
                 keys = max(keys, (score << 8) + load(_RANKS, lane, LANES))
             best[row, column] = 255 - (lane_max(keys) & 255)
     return best
-
-
-@kernel
-def _probabilities(scores: Array) -> Array:
-    lanes = scores.shape[2]
-    scaled = np.empty(scores.shape, np.uint8)
-    probabilities = np.empty(lanes, np.float32)
-    for start in range(0, scores.size, lanes):
-        softmax(scores, start, probabilities)
-        for lane in range(0, lanes, LANES):
-            store(
-                scaled, start + lane, cast(load(probabilities, lane, LANES) * 255 + 0.5, np.uint8)
-            )
-    return scaled
 
 
 @inlined

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from rfseg_ros.forests.scores import LANES
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.kernels.vector import load, store
 from rfseg_ros.segmentation.quadtree import Superpixels
 
 _BAND = 8  # rows that take their turn together: whole rows let the forest skip the others' runs
@@ -54,3 +56,23 @@ def _compare(
             stale[row, column] = (side > 0) & (changed | due)
             old_sides[row, column] = side
             old_means[row, column] = mean if changed | due else old_mean
+
+
+@kernel
+def renew_scores(
+    scores: Array, owners: Array, stale: Array, doubtful: Array, inherited: Array, verdicts: Array
+) -> None:
+    """Give each cell of a stale superpixel its inherited scores; the others keep their `scores`.
+
+    A cell in doubt also gets the trees' verdict on the superpixel's centre.
+    """
+    lanes = scores.shape[2]
+    owners, stale, doubtful = owners.ravel(), stale.ravel(), doubtful.ravel()
+    for lane in range(0, lanes, LANES):
+        for cell in range(len(owners)):
+            owner, at = owners[cell], cell * lanes + lane
+            # Multiplying by 0 or 1 is quicker than branching on what no CPU can predict.
+            verdict = load(verdicts, owner * lanes + lane, LANES) * np.int16(doubtful[cell])
+            old = load(scores, at, LANES)
+            change = load(inherited, at, LANES) + verdict - old
+            store(scores, at, old + change * np.int16(stale[owner]))

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from rfseg_ros.forests.planes import BORDER, CHANNELS, OFF_CENTRE, ROW, SPANS, ZERO
+from rfseg_ros.forests.planes import (
+    BORDER,
+    CHANNELS,
+    IMAGE_PLANES,
+    OFF_CENTRE,
+    ROW,
+    SPANS,
+    ZERO,
+    count_planes,
+)
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
 
@@ -11,24 +20,36 @@ _NEAR = 7  # cells: the widest blur and the farthest offset of a near pair
 _CENTRED_CHANCE = 0.4
 _SINGLE_CHANCE = 0.2
 _SAME_PLANE_CHANCE = 0.7
+_CONTEXT_CHANCE = 0.4
+_SAME_CLASS_CHANCE = 0.5
 _POSITION_CHANCE = 0.01
 
 
-def propose(rng: np.random.Generator, count: int, near: bool) -> Array:
-    """int16 [count, 2, 3]: random pairs of probes, with log-uniform offsets."""
-    pairs = np.empty((count, 2, 3), np.int16)
+def propose(rng: np.random.Generator, count: int, near: bool, class_maps: int) -> Array:
+    """int16 [count, 2, 3]: random pairs of probes, on the image and on this many class maps."""
     farthest = _NEAR if near else BORDER
-    allowed = [plane for plane in range(CHANNELS.start, len(SPANS)) if SPANS[plane] <= farthest]
-    planes = pairs[..., 0]
-    planes[:] = rng.choice(allowed, (count, 2))
-    same = rng.random(count) < _SAME_PLANE_CHANCE
-    planes[same, 1] = planes[same, 0]
-    reach = farthest ** rng.random((count, 2, 1)) * (rng.random((count, 2, 1)) > _CENTRED_CHANCE)
-    pairs[..., 1:] = np.rint(rng.uniform(-1, 1, (count, 2, 2)) * reach)
+    allowed = [plane for plane in range(CHANNELS.start, IMAGE_PLANES) if SPANS[plane] <= farthest]
+    pairs = _place(rng, rng.choice(allowed, (count, 2)), _SAME_PLANE_CHANCE, farthest)
+    if class_maps:
+        # Two classes are compared at the same blur.
+        blurs = np.arange(IMAGE_PLANES, count_planes(class_maps), class_maps)
+        planes = rng.choice(blurs, (count, 1)) + rng.integers(class_maps, size=(count, 2))
+        on_context = rng.random(count) < _CONTEXT_CHANCE
+        pairs[on_context] = _place(rng, planes[on_context], _SAME_CLASS_CHANCE, BORDER)
     identical = (pairs[:, 0] == pairs[:, 1]).all(axis=1)
     pairs[identical | (rng.random(count) < _SINGLE_CHANCE), 1] = ZERO, 0, 0
     for plane in ROW, OFF_CENTRE:
         pairs[rng.random(count) < _POSITION_CHANCE] = (plane, 0, 0), (ZERO, 0, 0)
+    return pairs
+
+
+def _place(rng: np.random.Generator, planes: Array, same_chance: float, farthest: int) -> Array:
+    """Give pairs of planes log-uniform offsets, and turn some into one plane read twice."""
+    count = len(planes)
+    pairs = np.empty((count, 2, 3), np.int16)
+    pairs[..., 0] = np.where(rng.random((count, 1)) < same_chance, planes[:, :1], planes)
+    reach = farthest ** rng.random((count, 2, 1)) * (rng.random((count, 2, 1)) > _CENTRED_CHANCE)
+    pairs[..., 1:] = np.rint(rng.uniform(-1, 1, (count, 2, 2)) * reach)
     return pairs
 
 

@@ -50,7 +50,11 @@ def load_examples(dataset: Dataset, progress: Progress = quietly) -> Examples:
 
 
 def choose_grid(shapes: list[tuple[int, ...]]) -> Grid:
-    """The median image's shape, scaled down to about MOST_CELLS if it is larger."""
+    """The median image's shape, scaled down to about MOST_CELLS if it is larger.
+
+    Its sides are even, so that the coarse stage can halve them.
+    """
     height, width, *_ = sorted(shapes, key=lambda shape: shape[1] / shape[0])[len(shapes) // 2]
     scale = min(1 / CELL, (MOST_CELLS / (height * width)) ** 0.5)
-    return Grid(*(min(max(round(side * scale), 1), MAX_GRID_SIDE) for side in (height, width)))
+    halves = (max(round(side * scale / 2), 1) for side in (height, width))
+    return Grid(*(min(2 * half, MAX_GRID_SIDE) for half in halves))

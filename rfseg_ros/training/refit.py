@@ -27,11 +27,11 @@ def reach_leaves(planes: Array, offsets: Array, thresholds: Array, drawn: Array)
 
 
 @inlined
-def _score(leaves: Array, reached: Array, cell: int, blank: Array, scores: Array, at: int) -> None:
+def _score(leaves: Array, reached: Array, cell: int, priors: Array, scores: Array, at: int) -> None:
     """Round the float leaves as the saved model will, so that these are its very scores."""
-    lanes = len(blank)
+    lanes = priors.shape[1]
     for lane in range(0, lanes, LANES):
-        total = cast(load(blank, lane, LANES), np.int32)
+        total = cast(load(priors, (cell, lane), LANES), np.int32)
         for tree in range(reached.shape[1]):
             leaf = load(leaves, (tree * LEAVES + reached[cell, tree]) * lanes + lane, LANES)
             total += cast(rint(leaf), np.int32)
@@ -39,11 +39,11 @@ def _score(leaves: Array, reached: Array, cell: int, blank: Array, scores: Array
 
 
 @kernel
-def sum_leaves(leaves: Array, reached: Array, blank: Array) -> Array:
-    """int32 [cells, lanes]: the scores of cells, from float32 leaves [trees, LEAVES, lanes]."""
-    scores = np.empty((len(reached), len(blank)), np.int32)
+def sum_leaves(leaves: Array, reached: Array, priors: Array) -> Array:
+    """int32 [cells, lanes]: `priors` plus float32 leaves [trees, LEAVES, lanes]."""
+    scores = np.empty(priors.shape, np.int32)
     for cell in range(len(reached)):
-        _score(leaves, reached, cell, blank, scores, cell * len(blank))
+        _score(leaves, reached, cell, priors, scores, cell * priors.shape[1])
     return scores
 
 
@@ -53,15 +53,15 @@ def descend(
     reached: Array,
     labels: Array,
     order: Array,
-    blank: Array,
+    priors: Array,
     rate: float,
     limit: int,
 ) -> None:
     """Take one step of stochastic gradient descent for each cell in `order`."""
-    lanes = len(blank)
+    lanes = priors.shape[1]
     scores, gradient = np.empty(lanes, np.int32), np.empty(lanes, np.float32)
     for cell in order:
-        _score(leaves, reached, cell, blank, scores, 0)
+        _score(leaves, reached, cell, priors, scores, 0)
         softmax(scores, 0, gradient)
         gradient[labels[cell]] -= 1
         if gradient[labels[cell]] > -0.01:  # already right, as most cells are

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rfseg_ros import Segmenter, load_model
+from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 from rfseg_ros.cli.main import main
 from rfseg_ros.media.recording import Recording, write_video
 
@@ -35,11 +35,13 @@ def read_masks(folder):
 
 
 def test_train_then_info_and_evaluate(rfseg, dataset):
-    assert "20 images" in rfseg("train", dataset, "-o", "own.npz", "--trees", 8, "--notes", "mine")
+    assert "20 images" in rfseg(
+        "train", dataset, "-o", "own.npz", "--trees", 8, "--stages", 2, "--notes", "mine"
+    )
     info = json.loads(rfseg("info", "own.npz", "--json"))
     assert (info["working_size"], info["stages"], info["notes"]) == (
         [192, 144],
-        [{"trees": 8}],
+        [{"trees": 8, "cells": [24, 18]}, {"trees": 8, "cells": [48, 36]}],
         "mine",
     )
     assert "road 1 128,64,128" in " ".join(rfseg("info", "own.npz").split())
@@ -48,6 +50,22 @@ def test_train_then_info_and_evaluate(rfseg, dataset):
     table = rfseg("evaluate", "own.npz", dataset)
     assert f"mIoU {scores['miou']:.1f}" in table
     assert f"{scores['classes'][1]['iou']:.1f}" in table.splitlines()[2]
+
+
+def test_evaluate_scores_times_and_draws_every_stage(rfseg, dataset, model, model_path, tmp_path):
+    pytest.importorskip("matplotlib")
+    report = rfseg("evaluate", model_path, dataset, "--json", "--no-smoothing", "--curve", "c.svg")
+    stages, segmenter = json.loads(report)["stages"], AnytimeSegmenter(model, smoothing=False)
+    masks = [[r.mask for r in segmenter.refine(frame)] for frame in Recording(dataset / "images")]
+    right = np.equal(np.swapaxes(masks, 0, 1), read_masks(dataset / "labels"))
+    assert [stage["global"] for stage in stages] == pytest.approx(100 * right.mean(axis=(1, 2, 3)))
+    times = [stage["p50_ms"] for stage in stages]
+    assert times == sorted(set(times))  # each includes those before it
+    table = rfseg("evaluate", model_path, dataset, "--no-smoothing").splitlines()[-4:]
+    for stage, line in zip(stages, table, strict=True):
+        number, *_, miou = line.split()
+        assert (int(number), miou) == (stage["stage"], f"{stage['miou']:.1f}")
+        assert miou in (tmp_path / "c.svg").read_text()
 
 
 @pytest.mark.parametrize("flags", [[], ["--sequence"]])
@@ -104,7 +122,9 @@ def test_a_video_that_is_cut_short_or_damaged_is_reported(rfseg, video, tmp_path
 def test_bench_reports_every_variant_and_step(rfseg, video):
     report = json.loads(rfseg("bench", video, "--passes", 1, "--json"))
     assert (report["frames"], report["size"]) == (5, [192, 144])
-    assert {"default", "no quadtree", "no propagation"} < report["frame_to_mask"].keys()
+    assert {"default", "no quadtree", "no propagation", "anytime stage 5"} < report[
+        "frame_to_mask"
+    ].keys()
     assert {"resample", "forest", "painting"} < report["steps"].keys()
 
 
@@ -118,8 +138,10 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("train data -o lost/new.npz", "cannot write"),
         ("train data -o old.npz", "pass --overwrite"),
         ("train data -o data/labelmap.txt --overwrite", "must be a .npz file"),
-        ("train data -o new.npz --trees 0", "trees must be from 1 to"),
+        ("train data -o new.npz --trees -1", "trees must be from 0 to"),
         ("evaluate street data --split test", "no split test"),
+        ("evaluate street data --curve old.npz", "must be a .svg or .png file"),
+        ("evaluate street data --curve data/labels/0000.png", "pass --overwrite"),
         ("segment lost -o masks", "lost does not exist"),
         ("segment data/labelmap.txt -o masks", "not an image or a video"),
         ("segment data/images -o data/labels", "pass --overwrite"),

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -20,6 +21,11 @@ def test_street_keeps_its_accuracy_on_camvid(rfseg, real_data):
     assert scores["global"] >= 83
     assert scores["class_average"] >= 60
     assert scores["miou"] >= 48
+    stages = scores["stages"]
+    assert len(stages) >= 5
+    assert all(earlier["miou"] < later["miou"] for earlier, later in pairwise(stages))
+    assert stages[-1]["global"] >= 86
+    assert stages[-1]["miou"] >= 53
 
 
 def test_propagation_costs_little_on_real_video(rfseg, real_data):
@@ -31,7 +37,7 @@ def test_propagation_costs_little_on_real_video(rfseg, real_data):
 
 def test_facades_of_mixed_shapes_can_be_learnt(rfseg, real_data, tmp_path, capsys):
     facades, model = str(real_data / "labelmefacade"), str(tmp_path / "facade.npz")
-    assert main(["train", facades, "-o", model, "--trees", "16"]) == 0
+    assert main(["train", facades, "-o", model, "--stages", "2", "--trees", "8"]) == 0
     assert capsys.readouterr().out.startswith("100 images")
     scores = rfseg("evaluate", model, facades)
     assert scores["images"] == 121

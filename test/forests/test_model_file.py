@@ -8,13 +8,19 @@ from builders import blocky_frame, random_model
 from rfseg_ros import InputError, Segmenter, load_model, save_model
 from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.forests.model_file import find_model
-from rfseg_ros.forests.planes import BORDER, PLANE_COUNT
+from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, count_planes
 
 
 @pytest.fixture
 def path(rng, tmp_path):
     save_model(random_model(rng), tmp_path / "model.npz")
     return tmp_path / "model.npz"
+
+
+def stages(*zooms, certainty=255):
+    return {
+        "stages": [{"method": "boosted", "zoom": zoom, "certainty": certainty} for zoom in zooms]
+    }
 
 
 def rewrite(path, header=(), **replaced):
@@ -25,7 +31,7 @@ def rewrite(path, header=(), **replaced):
 
 def test_a_model_of_several_stages_comes_back_whole(rng, tmp_path):
     classes = LabelClass("Straße", (1, 2, 3)), LabelClass('<b>"$x"', (4, 5, 6))
-    model = replace(random_model(rng, 2, stages=3), classes=classes, notes="CC BY")
+    model = replace(random_model(rng, 2), classes=classes, notes="CC BY")
     save_model(model, tmp_path / "no suffix")
     loaded = load_model(tmp_path / "no suffix")
     assert (loaded.classes, loaded.grid, loaded.notes) == (classes, model.grid, "CC BY")
@@ -52,9 +58,14 @@ def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
         ({"grid": {"rows": 0, "columns": 4}}, "grid needs"),
         ({"grid": {"rows": 10**6, "columns": 4}}, "grid needs"),
         ({"grid": {"rows": 4.0, "columns": 4}}, "grid needs"),
-        ({"stages": []}, "at least one stage"),
+        ({"grid": {"rows": 5, "columns": 4}}, "even sides"),
+        (stages(), "1 to 32 stages"),
+        (stages(0, -1), "coarser than the one before"),
+        (stages(2), "zoom must be"),
+        (stages(1.0), "zoom must be"),
+        (stages(0, certainty=256), "certainty must be"),
         ({"stages": [{"method": "magic"}]}, "unknown method"),
-        ({"stages": [{"method": "boosted"}] * 2}, "stage1"),
+        (stages(0, 0, 0, 0, 0), "stage4"),
         ({"classes": []}, "2 to 255 classes"),
         ({"classes": [{"name": name, "colour": [0, 0, 0]} for name in "ab"]}, "hold 2 classes"),
         ({"classes": [{"name": name, "colour": [0, 0, 0]} for name in "aab"]}, "same name"),
@@ -76,7 +87,8 @@ def probes(*probe):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ({"stage0_probes": probes(PLANE_COUNT, 0, 0)}, "plane outside"),
+        ({"stage1_probes": probes(count_planes(3), 0, 0)}, "plane outside"),
+        ({"stage0_probes": probes(IMAGE_PLANES, 0, 0)}, "first stage reads class maps"),
         ({"stage0_probes": probes(-1, 0, 0)}, "plane outside"),
         ({"stage0_probes": probes(1, BORDER + 1, 0)}, "farther"),
         ({"stage0_probes": probes(1, 0, -32768)}, "farther"),
@@ -124,4 +136,4 @@ def test_street_is_small_and_states_its_terms():
     names = "sky building pole road sidewalk tree sign fence car pedestrian bicyclist"
     assert [each.name for each in street.classes] == names.split()
     assert "CC BY-NC" in street.notes
-    assert find_model("street").stat().st_size < 4e6
+    assert find_model("street").stat().st_size < 12e6

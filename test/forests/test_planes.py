@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from builders import GRIDS, working_image
-from oracles import probe
+from builders import CLASS_COUNTS, GRIDS, working_image
+from oracles import blur, probe
 
 from rfseg_ros.forests import planes as p
 
@@ -45,21 +45,13 @@ def channels(pixels, grid):
     }
 
 
-def blur(plane, row_step, column_step):
-    for axis, step in (1, column_step), (0, row_step):
-        places = np.arange(plane.shape[axis])
-        before, after = (plane.take(places + way, axis, mode="clip") for way in (-step, step))
-        plane = ((before + after + 1) // 2 + plane + 1) // 2
-    return plane
-
-
 @pytest.mark.parametrize("grid", GRIDS)
 def test_every_plane_matches_its_oracle(rng, grid):
-    planes = p.Planes(grid)
+    planes = p.Planes(grid, 0)
     for _ in range(2):  # the second fill must leave nothing of the first
         pixels = working_image(rng, grid).pixels
         planes.fill(pixels)
-    inside = [probe(planes, plane, 0, 0) for plane in range(p.PLANE_COUNT)]
+    inside = [probe(planes, plane, 0, 0) for plane in range(p.IMAGE_PLANES)]
 
     for channel, expected in channels(pixels, grid).items():
         assert abs(inside[channel] + 0.5 - expected.clip(0, 255)).max() < 0.501, channel
@@ -73,5 +65,25 @@ def test_every_plane_matches_its_oracle(rng, grid):
     assert not inside[p.ZERO].any()
     assert (inside[p.ROW] == 256 * rows // grid.rows).all()
     assert (inside[p.OFF_CENTRE] == 256 * abs(2 * columns - grid.columns) // grid.columns).all()
+    assert has_borders(planes, 0, inside)
+
+
+def has_borders(planes, first, inside):
     padded = np.pad(inside, [(0, 0), (p.BORDER,) * 2, (p.BORDER,) * 2], "edge")
-    assert (planes.values[:, : padded.shape[1], : padded.shape[2]] == padded).all()
+    return np.array_equal(planes.values[first:, : padded.shape[1], : padded.shape[2]], padded)
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+def test_the_context_is_each_class_map_at_four_blurs(rng, grid, classes):
+    planes = p.Planes(grid, classes)
+    planes.fill(working_image(rng, grid).pixels)
+    image_planes = planes.values[: p.IMAGE_PLANES].copy()
+    for _ in range(2):
+        probabilities = rng.integers(256, size=(*grid, -(-classes // 16) * 16), dtype=np.uint8)
+        planes.fill_context(probabilities)
+    expected = [probabilities[..., label].astype(int) for label in range(classes)]
+    for step in 1, 2, 4:
+        expected += [blur(plane, step, step) for plane in expected[-classes:]]
+    assert has_borders(planes, p.IMAGE_PLANES, expected)
+    assert np.array_equal(planes.values[: p.IMAGE_PLANES], image_planes)

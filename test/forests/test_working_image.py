@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from builders import GRIDS
+from oracles import doubled
 
 from rfseg_ros import InputError
 from rfseg_ros.forests.working_image import Grid, WorkingImage
@@ -29,6 +30,22 @@ def test_frames_of_any_size_match_the_oracle(rng, grid):
         image.fill(frame)
         expected = np.pad(resample(frame, width, height), [(0, 0), (1, 1), (1, 1)], "edge")
         assert np.array_equal(image.pixels[:, :, : width + 2], expected)
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_zooming_either_way_matches_its_oracle(rng, grid):
+    def filled(grid):
+        image, (width, height) = WorkingImage(grid), grid.working_size
+        image.fill(rng.integers(0, 256, (height, width, 3), np.uint8))
+        return image, image.pixels[:, 1:-1, 1 : width + 1].transpose(1, 2, 0).astype(float)
+
+    (small, few), (large, many) = filled(grid), filled(grid.zoomed(1))
+    halved = (many[::2, ::2] + many[::2, 1::2] + many[1::2, ::2] + many[1::2, 1::2]) / 4
+    for source, expected in (small, doubled(few)), (large, halved):
+        target = WorkingImage(large.grid if source is small else grid)
+        target.fill_from(source)
+        padded = np.pad(expected.transpose(2, 0, 1), [(0, 0), (1, 1), (1, 1)], "edge")
+        assert abs(target.pixels[:, :, : padded.shape[2]] - padded).max() <= 0.5
 
 
 def test_halving_agrees_with_opencv(rng):

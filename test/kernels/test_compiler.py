@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 
 import rfseg_ros
-from rfseg_ros import Segmenter
+from rfseg_ros import AnytimeSegmenter, Segmenter
 
 SEGMENT = """
 import sys, numpy, rfseg_ros
-result = rfseg_ros.Segmenter(rfseg_ros.load_model(sys.argv[1])).segment(numpy.load("frame.npy"))
-numpy.save("result.npy", [result.mask, result.confidence])
+model, frame = rfseg_ros.load_model(sys.argv[1]), numpy.load("frame.npy")
+results = [rfseg_ros.Segmenter(model).segment(frame)]
+results += rfseg_ros.AnytimeSegmenter(model).refine(frame)
+numpy.save("results.npy", [(result.mask, result.confidence) for result in results])
 """
 RESAMPLE = """
 import numpy
@@ -35,8 +37,9 @@ def test_a_generic_cpu_without_bounds_checks_gives_the_same_images(
     }
     command = [sys.executable, "-c", SEGMENT, model_path]
     subprocess.run(command, cwd=tmp_path, env=os.environ | build, check=True)
-    result = Segmenter(model).segment(frame)
-    assert np.array_equal(np.load(tmp_path / "result.npy"), [result.mask, result.confidence])
+    results = Segmenter(model).segment(frame), *AnytimeSegmenter(model).refine(frame)
+    expected = [(result.mask, result.confidence) for result in results]
+    assert np.array_equal(np.load(tmp_path / "results.npy"), expected)
 
 
 def test_a_change_in_another_file_recompiles_a_cached_kernel(tmp_path):

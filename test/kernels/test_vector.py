@@ -38,6 +38,13 @@ def test_byte_operations_on_every_pair():
     assert (apply(lambda a, b: v.excess(a, b), left, right) == (wide - right).clip(0)).all()
 
 
+@pytest.mark.parametrize("share", [0, 1, 40000, 65535])
+def test_fractions_of_every_word(share):
+    words = np.arange(2**16, dtype=np.uint16)
+    expected = words.astype(int) * share // 2**16
+    assert (apply(lambda a, _: v.fraction(a, share), words, words) == expected).all()
+
+
 def test_signs_survive_shifts_and_casts():
     values = np.arange(-128, 128, dtype=np.int8)
     widened = apply(

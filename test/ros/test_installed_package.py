@@ -14,7 +14,7 @@ pytest.importorskip("rclpy")
 from live import PATIENCE, image_message, pixels
 from rcl_interfaces.srv import GetParameters
 
-from rfseg_ros import Segmenter, load_model
+from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 
 LAUNCH = ["ros2", "launch", "rfseg_ros", "segmentation.launch.py"]
 needs_launch = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2launch is not installed")
@@ -34,50 +34,82 @@ def sourced(tmp_path_factory):
     return ["sh", "-c", 'cd "$0" && . install/local_setup.sh && exec "$@"', str(workspace)]
 
 
-def answer(rig, frame, topic):
-    rig.listen("segmentation/mask")
+def check_answers(rig, frame, topic, realtime=None, anytime=None, **settings):
+    """Each node that is given a model must answer as the library does."""
+    expected = {}
+    if realtime:
+        result = Segmenter(load_model(realtime), **settings).segment(frame)
+        expected["segmentation_node", "segmentation/mask"] = result.mask
+    if anytime:
+        *_, result = AnytimeSegmenter(load_model(anytime), **settings).refine(frame)
+        expected["anytime_node", "anytime/mask"] = result.mask
+    for _, output in expected:
+        rig.listen(output)
     camera = rig.camera(topic)
-    rig.status()
-    return pixels(*rig.exchange(camera, image_message(frame)))
+    rig.wait(lambda: camera.get_subscription_count() == len(expected))
+    for node, _ in expected:
+        rig.status(node)
+    answers = rig.exchange(camera, image_message(frame), *(output for _, output in expected))
+    assert np.array_equal(list(map(pixels, answers)), list(expected.values()))
 
 
-def test_the_installed_node_runs_with_its_parameter_file(rig, sourced, drive):
-    node = "install/rfseg_ros/lib/rfseg_ros/segmentation_node"
+@pytest.mark.parametrize(
+    ("name", "role"), [("segmentation_node", "realtime"), ("anytime_node", "anytime")]
+)
+def test_an_installed_node_runs_with_the_parameter_file(rig, sourced, drive, name, role):
+    node = f"install/rfseg_ros/lib/rfseg_ros/{name}"
     parameters = "install/rfseg_ros/share/rfseg_ros/config/segmentation.yaml"
     rig.run(
         [*sourced, node, "--ros-args", "-r", f"__ns:={rig.namespace}", "--params-file", parameters]
     )
-    frame, _ = drive.frame(600)
-    assert np.array_equal(
-        answer(rig, frame, "image"), Segmenter(load_model("street")).segment(frame).mask
-    )
+    check_answers(rig, drive.frame(600)[0], "image", **{role: "street"})
+    assert "unknown parameter" not in rig.log.read_text()
     assert Path(sourced[-1], "install/rfseg_ros/share/rfseg_ros/launch", LAUNCH[-1]).exists()
 
 
 @needs_launch
-@pytest.mark.parametrize("model_argument", [False, True])
-def test_launch_arguments_reach_the_node(rig, sourced, model_path, drive, tmp_path, model_argument):
+@pytest.mark.parametrize(
+    ("arguments", "realtime", "anytime"),
+    [
+        ([], "own", "own"),
+        (["model:=street"], "street", "street"),
+        (["anytime_model:=street"], "own", "street"),
+        (["realtime:=false"], None, "own"),
+        (["anytime:=False"], "own", None),
+    ],
+)
+def test_launch_arguments_reach_the_nodes(
+    rig, sourced, model_path, drive, tmp_path, arguments, realtime, anytime
+):
     parameters = tmp_path / "parameters.yaml"
     parameters.write_text(
         f"/**:\n  ros__parameters:\n    model: {model_path}\n    smoothing: false"
     )
-    arguments = [f"namespace:={rig.namespace}", "image:=/camera/image_raw", "use_sim_time:=true"]
-    arguments += [f"params_file:={parameters}", *["model:=street"] * model_argument]
-    rig.run([*sourced, *LAUNCH, *arguments])
-    frame, _ = drive.frame(600)
-    segmenter = Segmenter(load_model("street" if model_argument else model_path), smoothing=False)
-    assert np.array_equal(answer(rig, frame, "/camera/image_raw"), segmenter.segment(frame).mask)
-    assert rig.call(GetParameters, "get_parameters", names=["use_sim_time"]).values[0].bool_value
+    common = [f"namespace:={rig.namespace}", "image:=/camera/image_raw", "use_sim_time:=true"]
+    rig.run([*sourced, *LAUNCH, *common, f"params_file:={parameters}", *arguments])
+    models = [model_path if name == "own" else name for name in (realtime, anytime)]
+    check_answers(rig, drive.frame(600)[0], "/camera/image_raw", *models, smoothing=False)
+    node = "segmentation_node" if realtime else "anytime_node"
+    [sim_time] = rig.call(GetParameters, "get_parameters", node, names=["use_sim_time"]).values
+    assert sim_time.bool_value
     assert rig.stop() == 0
-    assert "process has finished cleanly" in rig.log.read_text()
+    assert rig.log.read_text().count("finished cleanly") == bool(realtime) + bool(anytime)
 
 
 @needs_launch
-@pytest.mark.parametrize("argument", ["model:=lost.npz", "params_file:=lost.yaml"])
-def test_launch_fails_with_a_missing_file(sourced, argument):
-    run = subprocess.run(
-        [*sourced, *LAUNCH, argument], capture_output=True, text=True, timeout=PATIENCE
-    )
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("model:=lost.npz", "lost.npz"),
+        ("anytime_model:=lost.npz", "lost.npz"),
+        ("params_file:=lost.yaml", "lost.yaml"),
+        ("anytime:=perhaps", "perhaps"),
+        ("realtime:=false anytime:=false", "nothing to start"),
+    ],
+)
+def test_launch_fails_with_the_cause(sourced, arguments, cause):
+    command = [*sourced, *LAUNCH, *arguments.split()]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert run.returncode != 0
-    assert argument.partition(":=")[2] in run.stdout + run.stderr
+    assert cause in run.stdout + run.stderr
     assert "Traceback" not in run.stdout + run.stderr

@@ -10,7 +10,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import NODE, PATIENCE, image_message, pixels
+from live import PATIENCE, image_message, node_command, pixels
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
@@ -167,7 +167,9 @@ def test_nothing_is_computed_without_subscribers(rig, model_path, scene):
 
 def test_parameters_are_described_and_qos_can_be_overridden(rig, model_path):
     override = f"qos_overrides.{rig.namespace}/{MASK}.publisher.reliability"
-    rig.start(model=model_path, meant_for_another_node=1, **{override: "best_effort"})
+    rig.start(
+        model=model_path, meant_for_another_node=1, deadline_ms=5, **{override: "best_effort"}
+    )
     rig.status()
     settings = NodeSettings.describe() + SegmenterSettings.describe()
     answer = rig.call(DescribeParameters, "describe_parameters", names=[s.name for s in settings])
@@ -181,6 +183,7 @@ def test_parameters_are_described_and_qos_can_be_overridden(rig, model_path):
         [publisher] = rig.node.get_publishers_info_by_topic(f"{rig.namespace}/{topic}")
         assert publisher.qos_profile.reliability == ReliabilityPolicy[policy]
     assert "Ignoring the unknown parameter 'meant_for_another_node'" in rig.log.read_text()
+    assert "deadline_ms" not in rig.log.read_text()
 
 
 def test_label_info_reaches_a_late_subscriber(rig, camera, model):
@@ -224,7 +227,9 @@ def test_the_node_under_test_has_no_network_socket(rig, camera):
     ],
 )
 def test_a_wrong_parameter_gives_one_line(parameter, cause):
-    run = subprocess.run([*NODE, "-p", parameter], capture_output=True, text=True, timeout=PATIENCE)
+    run = subprocess.run(
+        [*node_command(), "-p", parameter], capture_output=True, text=True, timeout=PATIENCE
+    )
     [line] = [
         line for line in run.stderr.splitlines() if not line.startswith(("[WARN]", "Compiling"))
     ]

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from builders import random_scores
 
 from rfseg_ros.forests.working_image import Grid
-from rfseg_ros.segmentation.propagation import Propagation
+from rfseg_ros.segmentation.propagation import Propagation, renew_scores
 from rfseg_ros.segmentation.quadtree import Superpixels
 
 GRID = Grid(37, 5)
@@ -40,3 +41,16 @@ def test_each_superpixel_of_a_still_scene_has_one_turn_in_a_period():
     propagation = Propagation(GRID)
     assert propagation.advance(cells(), 5, 4).all()
     assert (sum(propagation.advance(cells(), 5, 4).astype(int) for _ in range(4)) == 1).all()
+
+
+@pytest.mark.parametrize("classes", [3, 20])
+def test_only_the_cells_of_stale_superpixels_are_renewed(rng, classes):
+    scores, inherited, verdicts = (random_scores(rng, GRID, classes, 15000) for _ in range(3))
+    verdicts[..., classes:] = 0
+    owners = rng.integers(np.prod(GRID), size=GRID, dtype=np.uint32)
+    (stale, doubtful), expected = rng.random((2, *GRID)) < 0.5, scores.copy()
+    for cell in np.ndindex(GRID):
+        if stale[centre := np.unravel_index(owners[cell], GRID)]:
+            expected[cell] = inherited[cell] + (verdicts[centre] if doubtful[cell] else 0)
+    renew_scores(scores, owners, stale, doubtful, inherited, verdicts)
+    assert np.array_equal(scores, expected)

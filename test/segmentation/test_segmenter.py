@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from builders import CLASS_COUNTS, blocky_frame, random_model
 
-from rfseg_ros import InputError, Segmenter
+from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
 from rfseg_ros.media.rendered_drive import RenderedDrive
 
 
@@ -55,13 +55,20 @@ def test_later_frames_leave_a_result_as_it_is(model, frame):
 
 def test_the_quadtree_and_propagation_each_save_work(model, frame):
     def share(**settings):
-        segmenter = Segmenter(model, **settings)
+        segmenter = Segmenter(model, stages=1, **settings)
         masks = [segmenter.segment(frame).mask for _ in range(2)]
         assert np.array_equal(*masks)
         return segmenter.classified_share
 
     assert share(quadtree=False, propagation=False) == 1
     assert 2 * share() < share(propagation=False) < 0.9
+
+
+@pytest.mark.parametrize("stages", [1, 2, 3, 4, 32])
+def test_without_its_savings_it_gives_the_anytime_map_of_its_last_stage(model, frame, stages):
+    segmenter = Segmenter(model, stages=stages, quadtree=False, propagation=False)
+    expected = list(AnytimeSegmenter(model).refine(frame))[:stages][-1]
+    assert np.array_equal(segmenter.segment(frame).confidence, expected.confidence)
 
 
 def test_a_change_of_colour_alone_shows_within_the_refresh_period(model, frame):
@@ -97,6 +104,7 @@ def test_doubtful_pixels_are_unlabeled(model, frame, threshold):
         {"min_confidence": 50},
         {"max_variance": float("nan")},
         {"max_variance": True},
+        {"stages": 0},
         {"refresh_period": 0},
         {"refresh_period": 1.5},
         {"quadtree": "false"},
@@ -111,7 +119,8 @@ def test_the_library_starts_no_thread_and_touches_neither_opencv_nor_ros():
     program = """
 import os, sys, numpy
 threads, environment = os.listdir("/proc/self/task"), dict(os.environ)
-from rfseg_ros import Segmenter, load_model
+from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+list(AnytimeSegmenter(load_model("street")).refine(numpy.zeros((720, 960, 3), "u1")))
 Segmenter(load_model("street")).segment(numpy.zeros((720, 960, 3), "u1")).confidence
 if "scipy" not in sys.modules:  # numba loads it if it can, with a pool that stays idle
     assert os.listdir("/proc/self/task") == threads

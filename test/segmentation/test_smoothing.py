@@ -1,22 +1,39 @@
 import numpy as np
 import pytest
-from builders import GRIDS, random_scores
+from builders import GRIDS, filled_planes, random_scores
+from oracles import probe
 
-from rfseg_ros.forests.scores import MAX_SCORE
-from rfseg_ros.segmentation.smoothing import spread_scores
+from rfseg_ros.forests.planes import BLUENESS, BRIGHTNESS, REDNESS, Planes
+from rfseg_ros.forests.scores import MAX_DEFICIT, MAX_SCORE
+from rfseg_ros.forests.working_image import Grid, WorkingImage
+from rfseg_ros.segmentation.smoothing import FALL_OFF, STRONGEST_PULL, smooth
 
 
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("classes", [2, 40])
-@pytest.mark.parametrize("smooth", [False, True])
-def test_scores_match_the_oracle_up_to_rounding(rng, grid, classes, smooth):
-    scores = random_scores(rng, grid, classes, MAX_SCORE)
-    owners = rng.integers(np.prod(grid), size=grid, dtype=np.uint32)
-    expected = scores.reshape(owners.size, -1)[owners].astype(float)
-    for axis in (0, 1) if smooth else ():
-        places = np.arange(grid[axis])
-        before, after = (expected.take(places + way, axis, mode="clip") for way in (-1, 1))
-        expected = (before + 2 * expected + after) / 4
-    shortfall = expected - spread_scores(scores, owners, smooth)
-    assert shortfall.min() >= 0
-    assert shortfall.max() <= 4
+@pytest.mark.parametrize("limit", [300, MAX_SCORE + MAX_DEFICIT])
+def test_scores_match_four_plain_sweeps(rng, grid, classes, limit):
+    planes, scores = filled_planes(rng, grid), random_scores(rng, grid, classes, limit)
+    expected = scores.astype(float)
+    looks = np.dstack([probe(planes, plane, 0, 0) for plane in (BRIGHTNESS, REDNESS, BLUENESS)])
+    for axis, way in (1, 1), (1, -1), (0, 1), (0, -1):
+        lines, guide = (each.swapaxes(0, axis)[::way] for each in (expected, looks))
+        for at in range(1, len(lines)):
+            difference = abs(guide[at] - guide[at - 1]) @ [1, 0.5, 0.5]
+            pull = STRONGEST_PULL * np.exp(-FALL_OFF * difference)
+            lines[at] += pull[:, None] * (lines[at - 1] - lines[at])
+    smoothed = smooth(scores, planes)
+    # Each step rounds, and a strong pull carries that on for about 30 cells.
+    assert abs(smoothed - expected).max() <= 15 + limit / 1000
+    assert np.array_equal(smoothed[..., classes:], scores[..., classes:])
+
+
+def test_a_speck_goes_but_a_pole_that_shows_in_the_image_stays(rng):
+    grid, frame = Grid(20, 20), np.full((80, 80, 3), 200, np.uint8)
+    frame[:, 40:44] = 30
+    image, planes, scores = WorkingImage(grid), Planes(grid, 2), random_scores(rng, grid, 2, 0)
+    image.fill(frame)
+    planes.fill(image.pixels)
+    scores[..., 0], scores[:, 10, 1], scores[5, 4, 1] = 200, 400, 400
+    labels = smooth(scores, planes).argmax(axis=2)
+    assert (labels == (np.arange(20) == 10)).all()

@@ -6,6 +6,7 @@ import pytest
 from builders import filled_planes, random_scores, random_stage
 
 from rfseg_ros.forests.boosted import Stage
+from rfseg_ros.forests.planes import probe_offsets
 from rfseg_ros.forests.scores import SCORE_UNIT, blank_scores
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.training import candidates, growing, refit
@@ -21,9 +22,9 @@ def float_leaves(stage):
 
 def test_measured_differences_match_the_planes(rng):
     planes, drawn = filled_planes(rng, GRID), rng.random(GRID) < 0.2
-    pairs = candidates.propose(rng, 50, near=False)
+    pairs = candidates.propose(rng, 50, near=False, class_maps=2)
     expected = [oracles.probe(planes, *a) - oracles.probe(planes, *b) for a, b in pairs]
-    measured = candidates.measure(planes.values, planes.offsets(pairs), drawn)
+    measured = candidates.measure(planes.values, probe_offsets(pairs, GRID), drawn)
     assert np.array_equal(measured, np.dstack(expected)[drawn])
 
 
@@ -44,15 +45,15 @@ def test_split_gains_match_sums_over_each_side(rng, classes):
 
 @pytest.mark.parametrize("classes", [3, 20])
 def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng, classes):
-    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 256, near=False)
-    differences = candidates.measure(planes.values, planes.offsets(pairs), np.ones(GRID, bool))
+    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 256, near=False, class_maps=2)
+    differences = candidates.measure(planes.values, probe_offsets(pairs, GRID), np.ones(GRID, bool))
     labels = (oracles.probe(planes, 3, 0, 0).ravel() // 9 % classes).astype(np.uint8)
     before = random_scores(rng, GRID, classes, 100).reshape(len(labels), -1).astype(np.int32)
     scores = before.copy()
     with ThreadPoolExecutor(1) as workers:
         tree = growing.Grower(rng, pairs, differences, labels, scores).grow(workers, 127)
 
-    stage = Stage(tree.probes[None], tree.thresholds[None], tree.leaves[None, :, :classes])
+    stage = Stage(tree.probes[None], tree.thresholds[None], tree.leaves[None, :, :classes], 0, 255)
     added = oracles.stage_scores(stage, planes).reshape(-1, classes)
     assert np.array_equal((scores - before)[:, :classes], added)
     reached, odds = (
@@ -68,13 +69,14 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
 
 @pytest.mark.parametrize("classes", [3, 20])
 def test_training_scores_are_those_of_the_rounded_model(rng, classes):
-    planes, stage = filled_planes(rng, GRID), random_stage(rng, 9, classes)
+    planes, stage = filled_planes(rng, GRID, classes), random_stage(rng, 9, classes)
     drawn = rng.random(GRID) < 0.1
     reached = refit.reach_leaves(
-        planes.values, planes.offsets(stage.probes), stage.thresholds, drawn
+        planes.values, probe_offsets(stage.probes, GRID), stage.thresholds, drawn
     )
     assert np.array_equal(reached, oracles.leaf_numbers(stage, planes)[drawn])
-    scores = refit.sum_leaves(float_leaves(stage) + np.float32(0.4), reached, blank_scores(classes))
+    priors = random_scores(rng, GRID, classes)[drawn]
+    scores = refit.sum_leaves(float_leaves(stage) + np.float32(0.4), reached, priors) - priors
     assert np.array_equal(scores[:, :classes], oracles.stage_scores(stage, planes)[drawn])
 
 
@@ -84,12 +86,12 @@ def test_descent_matches_plain_gradient_steps(rng, classes):
     expected = leaves[..., :classes].astype(float)
     reached = rng.integers(8, size=(60, 4), dtype=np.uint8)
     labels, order = rng.integers(classes, size=60, dtype=np.uint8), rng.permutation(60)
+    priors = random_scores(rng, (1, 60), classes, 100)[0]
     for cell in order:
         path = np.arange(4), reached[cell]
-        gradient = (
-            oracles.softmax(expected[path].round().sum(axis=0)) - np.eye(classes)[labels[cell]]
-        )
+        scores = priors[cell, :classes] + expected[path].round().sum(axis=0)
+        gradient = oracles.softmax(scores) - np.eye(classes)[labels[cell]]
         if gradient[labels[cell]] <= -0.01:
             expected[path] = (expected[path] - 10 * gradient).clip(-100, 100)
-    refit.descend(leaves, reached, labels, order, blank_scores(classes), 10.0, 100)
+    refit.descend(leaves, reached, labels, order, priors, 10.0, 100)
     assert abs(leaves[..., :classes] - expected).max() < 0.1

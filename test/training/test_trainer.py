@@ -1,25 +1,28 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
 from oracles import probe
 
-from rfseg_ros import InputError, Segmenter
-from rfseg_ros.forests.model import LabelClass
-from rfseg_ros.forests.planes import BRIGHTNESS
+from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
+from rfseg_ros.forests.model import LabelClass, Model
+from rfseg_ros.forests.planes import BRIGHTNESS, IMAGE_PLANES
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.media.dataset import open_dataset
 from rfseg_ros.settings import TrainingSettings
-from rfseg_ros.training.examples import Examples, choose_grid, load_examples
+from rfseg_ros.training.examples import Examples, choose_grid, load_examples, quietly
+from rfseg_ros.training.plan import Rung
+from rfseg_ros.training.stage_trainer import StageTrainer
 from rfseg_ros.training.trainer import train
 from rfseg_ros.training.views import Views
 
 
-def halves(rng, ids, class_count):
+def halves(rng, ids, class_count, images=6):
     """Dark and light squares that stand for two of many classes."""
     pairs = []
-    for _ in range(6):
+    for _ in range(images):
         light = rng.integers(2, size=(3, 3)).repeat(24, axis=0).repeat(24, axis=1)
         pairs.append((np.dstack([15 + 200 * light] * 3).astype("u1"), np.uint8(ids)[light]))
     classes = tuple(LabelClass(str(index), (0, 0, 0)) for index in range(class_count))
@@ -29,7 +32,7 @@ def halves(rng, ids, class_count):
 
 @pytest.mark.parametrize(("ids", "class_count"), [((0, 1), 2), ((254, 17), 255)])
 def test_the_fewest_and_the_most_classes_can_be_learnt(rng, ids, class_count):
-    model = train(halves(rng, ids, class_count), TrainingSettings(trees=4))
+    model = train(halves(rng, ids, class_count), TrainingSettings(stages=2, trees=4))
     image, labels = halves(rng, ids, class_count).pairs[0]
     assert (Segmenter(model).segment(image).mask == labels).mean() > 0.9
 
@@ -39,30 +42,67 @@ def test_a_seed_gives_the_same_model_on_any_number_of_cores(rng, monkeypatch):
 
     def trained(seed, cores):
         monkeypatch.setattr(os, "cpu_count", lambda: cores)
-        stage = train(examples, TrainingSettings(trees=3, seed=seed)).stages[0]
-        return [array.tobytes() for array in vars(stage).values()]
+        stages = train(examples, TrainingSettings(stages=3, trees=3, seed=seed)).stages
+        return [np.array(part).tobytes() for stage in stages for part in vars(stage).values()]
 
     assert trained(1, cores=1) == trained(1, cores=3) != trained(2, cores=3)
 
 
-def test_views_keep_labels_on_their_pixels(rng):
-    views, agreement, counts = Views(halves(rng, (0, 1), 2)), [], []
+@pytest.mark.parametrize("images", [1, 2])
+def test_the_fewest_images_give_a_ladder(rng, images):
+    examples = halves(rng, (0, 1), 2, images)
+    model, (image, labels) = train(examples, TrainingSettings(trees=4)), examples.pairs[0]
+    right = [(result.mask == labels).mean() for result in AnytimeSegmenter(model).refine(image)]
+    assert len(right) == 3
+    assert min(right) > 0.85
+
+
+@pytest.mark.parametrize("context", [False, True])
+def test_later_stages_read_class_maps_unless_context_is_off(rng, context):
+    model = train(halves(rng, (0, 1), 2), TrainingSettings(stages=2, trees=4, context=context))
+    reads_maps = [stage.probes[..., 0].max() >= IMAGE_PLANES for stage in model.stages]
+    assert reads_maps == [False, context]
+
+
+def test_a_stage_inherits_maps_that_never_learned_from_the_image(rng):
+    """Each fold has a class of its own, which only a leak could let the earlier stage name."""
+    colours = [(200, 30, 30), (30, 200, 30), (30, 30, 200)]
+    pairs = [(np.full((32, 32, 3), colours[n], "u1"), np.full((32, 32), n, "u1")) for n in range(3)]
+    classes = tuple(LabelClass(str(colour), colour) for colour in colours)
+    examples, rung = Examples(classes, Grid(8, 8), pairs, np.full(3, 1024)), Rung(0, 255, 4, 4)
+    with ThreadPoolExecutor(1) as workers:
+        trainer = StageTrainer(examples, [[]] * 3, rung, rng, workers)
+        trainer.grow(False, quietly)
+        stage, *copies = trainer.refit(3, quietly)
+    for image, labels in pairs:
+        assert (Segmenter(Model(classes, Grid(8, 8), (stage,))).segment(image).mask == labels).all()
+    for ladders, leaks in ([[stage]] * 3, True), ([[copy] for copy in copies], False):
+        views = Views(examples, ladders, rung)
+        drawn = [views.draw(rng, 20) for _ in range(30)]
+        right = np.concatenate([view.priors.argmax(axis=1) == view.labels for view in drawn])
+        assert right.mean() == pytest.approx(int(leaks), abs=0.1)
+
+
+@pytest.mark.parametrize("zoom", [-1, 0, 1])
+def test_views_keep_labels_on_their_pixels(rng, zoom):
+    views = Views(halves(rng, (0, 1), 2), [[]] * 3, Rung(zoom, 255, 1, 1))
+    agreement, counts = [], []
     for _ in range(60):
-        planes, drawn, labels = views.draw(rng, 100)
+        planes, drawn, labels, *_ = views.draw(rng, 50)
         agreement.extend((probe(planes, BRIGHTNESS, 0, 0)[drawn] > 140) == labels)
         counts.append(len(labels))
-    assert np.mean(agreement) > 0.95
-    assert 70 < np.mean(counts) < 110
+    assert np.mean(agreement) > 0.9
+    assert 35 < np.mean(counts) < 55
 
 
 @pytest.mark.parametrize(
     ("shapes", "grid"),
     [
         ([(720, 960)], (90, 120)),
-        ([(1080, 1920)], (78, 139)),
+        ([(1080, 1920)], (78, 138)),
         ([(960, 720), (960, 720), (720, 960)], (120, 90)),
         ([(120, 160)], (30, 40)),
-        ([(1, 16000)], (1, 512)),
+        ([(1, 16000)], (2, 512)),
     ],
 )
 def test_the_grid_follows_the_typical_image(shapes, grid):

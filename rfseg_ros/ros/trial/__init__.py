@@ -1,1 +1,1 @@
-"""A node between a player and a subscriber, each in its own process, for the demo and benchmark."""
+"""Nodes between a player and a subscriber, each in its own process, for the demo and benchmark."""

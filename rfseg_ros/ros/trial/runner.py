@@ -1,4 +1,4 @@
-"""Starts the processes of a trial and measures the node. Imports no ROS itself."""
+"""Starts the processes of a trial and measures its nodes. Imports no ROS itself."""
 
 import json
 import os
@@ -7,31 +7,43 @@ import select
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.evaluation.timing import percentiles
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.media.images import read_image
 from rfseg_ros.ros.trial.confinement import confined_environment
+from rfseg_ros.ros.trial.records import BEST, MASK, REFINEMENTS, Records
 
-ECHO_NODE = [f"{__package__}.echo_node"]
 _PATIENCE = 300  # seconds beyond a step's own length: a small board is slow to compile
 
 
-def segmentation_node(model: str) -> list[str]:
+class Contender(NamedTuple):
+    name: str
+    command: list[str]  # a module and its arguments
+    topics: list[str]  # the first carries one answer for each frame
+
+
+class Stream(NamedTuple):
+    source: Path
+    rate: float
+    frames: int
+    loop: int = 0  # hold this many frames in memory and repeat them; 0 reads each as it is due
+
+
+ECHO_NODE = Contender("echo node", [f"{__package__}.echo_node"], [MASK])
+
+
+def both_nodes(model: str) -> list[Contender]:
+    arguments = "--ros-args", "-p", f"model:={json.dumps(model, ensure_ascii=False)}"
     return [
-        "rfseg_ros.ros.main",
-        "--ros-args",
-        "-p",
-        f"model:={json.dumps(model, ensure_ascii=False)}",
+        Contender(name, ["rfseg_ros.ros.main", name, *arguments], topics)
+        for name, topics in [("segmentation_node", [MASK]), ("anytime_node", [BEST, REFINEMENTS])]
     ]
 
 
@@ -42,50 +54,55 @@ def require_ros() -> None:
 
 
 def run_trial(
-    node: list[str], source: Path, rate: float, count: int, masks: Path | None = None
-) -> dict[str, float]:
-    """Play `count` frames, looping if need be, into the module and arguments `node`.
-
-    Latency runs from just before a frame is published to its mask's arrival.
-    """
+    nodes: Sequence[Contender], stream: Stream, folder: Path, keep_masks: bool = False
+) -> dict[str, dict[str, float]]:
+    """Play the stream into all nodes at once, with the `Records` in the new `folder`."""
     require_ros()
+    folder.mkdir()
     with ExitStack() as stack:
-        log = Path(stack.enter_context(TemporaryDirectory()), "arrivals")
         processes: list[subprocess.Popen[bytes]] = []
 
         def start(*arguments: object) -> subprocess.Popen[bytes]:
             processes.append(stack.enter_context(_running(*map(str, arguments))))
             return processes[-1]
 
-        if masks:
-            masks.mkdir()
-        _await_line(start(f"{__package__}.subscriber", log, *filter(None, [masks])), processes)
-        _await_line(player := start(f"{__package__}.player", source, rate, count, log), processes)
-        launched, pid = time.monotonic(), start(*node).pid
+        topics = [topic for node in nodes for topic in node.topics]
+        _await_line(start(f"{__package__}.subscriber", folder, keep_masks, *topics), processes)
+        _await_line(player := start(f"{__package__}.player", *stream, folder), processes)
+        launched, pids = time.monotonic(), [start(*node.command).pid for node in nodes]
         _await_line(player, processes)
-        ready, cpu_before = time.monotonic() - launched, _cpu_seconds(pid)
-        _await_line(player, processes, count / rate)
-        cpu, peak = _cpu_seconds(pid) - cpu_before, _peak_megabytes(pid)
-        if not log.stat().st_size:
-            raise InputError("the node answered no frame")
-        arrivals, latencies = np.loadtxt(log, ndmin=2).T
-    return {
-        "sent": count,
-        "answered": len(arrivals),
-        "rate_hz": (len(arrivals) - 1) / (float(np.ptp(arrivals)) or 1),
+        ready, cpu_before = time.monotonic() - launched, {pid: _cpu_seconds(pid) for pid in pids}
+        _await_line(player, processes, stream.frames / stream.rate)
+        costs = [(_cpu_seconds(pid) - cpu_before[pid], _peak_megabytes(pid)) for pid in pids]
+    report = {}
+    for node, (cpu, peak) in zip(nodes, costs, strict=True):
+        answers = _summarise(Records(folder), node)
+        costs_of_node = {"cpu_ms": 1e3 * cpu / answers["answers"], "peak_mb": peak}
+        report[node.name] = {"sent": stream.frames, **answers, **costs_of_node, "ready_s": ready}
+    return report
+
+
+def _summarise(records: Records, node: Contender) -> dict[str, float]:
+    answers = records.arrivals(node.topics[0])
+    if not answers:
+        raise InputError(f"{node.name} answered no frame")
+    frames, _, times, latencies = np.array(answers).T
+    summary = {
+        "answered": len(set(frames)),
+        "answers": len(answers),
+        "rate_hz": (len(answers) - 1) / (float(np.ptp(times)) or 1),
         **percentiles(latencies),
-        "cpu_ms": 1e3 * cpu / len(arrivals),
-        "peak_mb": peak,
-        "ready_s": ready,
     }
-
-
-def with_masks(frames: Iterable[Array], masks: Path) -> Iterator[tuple[Array, Array]]:
-    """Pair each frame that a trial answered with the mask that arrived."""
-    answered = {int(path.stem): path for path in masks.glob("[0-9]*.png")}
-    for number, frame in zip(range(max(answered) + 1), frames, strict=False):
-        if number in answered:
-            yield frame, read_image(answered[number], cv2.IMREAD_UNCHANGED)
+    if REFINEMENTS in node.topics:
+        refinements = records.arrivals(REFINEMENTS)
+        firsts = percentiles([each.latency for each in refinements if each.ordinal == 1])
+        summary |= {f"first_{key}": ms for key, ms in firsts.items()}
+        summary["refined"] = len({each.frame for each in refinements})
+        summary["stages"] = len(refinements) / summary["refined"]
+        key = "time to stop max (ms)"
+        if stops := [float(each[key]) for each in records.diagnostics() if key in each]:
+            summary |= {"stop_typical_ms": float(np.median(stops)), "stop_max_ms": max(stops)}
+    return summary
 
 
 @contextmanager

@@ -1,35 +1,47 @@
-"""Records each mask's arrival: `subscriber LOG [FOLDER]`, with the masks kept in FOLDER."""
+"""Records each mask's arrival: `subscriber FOLDER KEEP TOPIC...`. `records.py` has the layout."""
 
 import sys
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from cv_bridge import CvBridge
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 
-from rfseg_ros.media.images import write_image
 from rfseg_ros.ros.main import run_node
+from rfseg_ros.ros.trial.records import Arrival, Records
 
 
-def listen(log: Path, folder: Path | None = None) -> Node:
-    node, bridge = Node("subscriber"), CvBridge()
+def listen(records: Records, keep: bool, topics: list[str]) -> Node:
+    node, bridge, silent = Node("subscriber"), CvBridge(), set(topics)
+    counts: Counter[tuple[str, int]] = Counter()
 
-    def record(message: Image) -> None:
+    def record(topic: str, message: Image) -> None:
         if not message.header.frame_id:  # the answer to the player's probe
-            log.touch()
+            silent.discard(topic)
+            if not silent:
+                records.all_connected.touch()
             return
-        now = node.get_clock().now()
+        now, frame = node.get_clock().now(), int(message.header.frame_id)
         latency = now - Time.from_msg(message.header.stamp)
-        if folder:
-            write_image(folder / f"{message.header.frame_id}.png", bridge.imgmsg_to_cv2(message))
-        with log.open("a") as file:
-            print(now.nanoseconds / 1e9, latency.nanoseconds / 1e9, file=file)
+        counts[topic, frame] += 1
+        seconds = now.nanoseconds / 1e9, latency.nanoseconds / 1e9
+        arrival = Arrival(frame, counts[topic, frame], *seconds)
+        records.add(topic, arrival, bridge.imgmsg_to_cv2(message) if keep else None)
 
-    node.create_subscription(Image, "segmentation/mask", record, 10)
+    def record_diagnostics(message: DiagnosticArray) -> None:
+        records.add_diagnostics({each.key: each.value for each in message.status[0].values})
+
+    node.create_subscription(DiagnosticArray, "/diagnostics", record_diagnostics, 10)
+    for topic in topics:
+        node.create_subscription(Image, topic, partial(record, topic), 50)
     print("started", flush=True)
     return node
 
 
 if __name__ == "__main__":
-    sys.exit(run_node("subscriber", lambda: listen(*map(Path, sys.argv[1:]))))
+    folder, keep, *topics = sys.argv[1:]
+    sys.exit(run_node("subscriber", lambda: listen(Records(Path(folder)), keep == "True", topics)))

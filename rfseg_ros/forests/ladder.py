@@ -1,0 +1,53 @@
+"""One frame on its way up a model's stages."""
+
+from collections.abc import Callable
+
+from rfseg_ros.forests.boosted import StageScorer
+from rfseg_ros.forests.context import inherit
+from rfseg_ros.forests.planes import Planes
+from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
+from rfseg_ros.kernels.arrays import Array
+
+AfterStep = Callable[[str], None]
+
+
+class Ladder:
+    """Holds the buffers that stages work in. Nothing in them outlasts the next `start`."""
+
+    image: WorkingImage  # these three are the current stage's
+    planes: Planes
+    scores: Array
+
+    def __init__(self, grid: Grid, classes: int, zooms: set[int]) -> None:
+        self.after_step: AfterStep = lambda _: None
+        """Called with each short step's name as it ends. It may raise, to abandon the frame."""
+        self._images = {zoom: WorkingImage(grid.zoomed(zoom)) for zoom in zooms | {NORMAL}}
+        self._planes = {zoom: Planes(grid.zoomed(zoom), classes) for zoom in zooms}
+        self._zoom: int | None = None
+
+    def start(self, frame: Array) -> None:
+        """Take in a uint8 BGR frame, which is not read again."""
+        self._zoom = None
+        self._images[NORMAL].fill(frame)
+        self.after_step("resample")
+
+    def climb(self, stage: StageScorer) -> None:
+        """Run the next stage on every cell in doubt."""
+        self.add_trees(stage, self.prepare(stage.zoom, stage.certainty), self.scores)
+
+    def prepare(self, zoom: int, certainty: int) -> Array:
+        """Set up all that the next stage's trees need. Returns the cells in doubt."""
+        previous = None if self._zoom is None else self.scores
+        if zoom != self._zoom:
+            self._zoom, self.image, self.planes = zoom, self._images[zoom], self._planes[zoom]
+            if zoom != NORMAL:  # not from the frame, whose detail the training images lacked
+                self.image.fill_from(self._images[NORMAL])
+            self.planes.fill(self.image.pixels)
+            self.after_step("channels")
+        self.scores, doubtful = inherit(previous, self.planes, certainty)
+        self.after_step("context")
+        return doubtful
+
+    def add_trees(self, stage: StageScorer, wanted: Array, scores: Array) -> None:
+        for _ in stage.add_in_slices(self.planes, wanted, scores):
+            self.after_step("forest")

@@ -1,0 +1,51 @@
+"""Where the thread that receives frames leaves them for the thread that refines them."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Inbox(Generic[Item]):
+    """Holds the newest item only. Iterating takes items out, and sleeps while there is none."""
+
+    def __init__(self, deadline_ms: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._allowance, self._clock = deadline_ms / 1e3 or math.inf, clock
+        self._changed = threading.Condition()
+        self._waiting: tuple[Item, float] | None = None
+        self._closed = False
+        self._arrival = clock()  # of the item that was taken last
+
+    def put(self, item: Item) -> None:
+        with self._changed:
+            self._waiting = item, self._clock()
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+
+    def __iter__(self) -> Iterator[Item]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed)
+                if self._closed or not self._waiting:
+                    return
+                (item, self._arrival), self._waiting = self._waiting, None
+            yield item
+
+    def should_stop(self) -> bool:
+        """Whether work on the item that was taken last must end."""
+        return bool(self._waiting) or self._closed or self.age() >= self._allowance
+
+    def age(self) -> float:
+        """Seconds since the item that was taken last arrived."""
+        return self._clock() - self._arrival
+
+    def age_of_next(self) -> float | None:
+        waiting = self._waiting
+        return self._clock() - waiting[1] if waiting else None

@@ -1,0 +1,56 @@
+"""The anytime segmenter."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from rfseg_ros.forests.model import Model
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.segmentation.base import BaseSegmenter
+from rfseg_ros.segmentation.result import Result
+from rfseg_ros.settings import MaskSettings
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class AnytimeSegmenter(BaseSegmenter):
+    """Labels a frame better and better on the calling thread. Keywords are `MaskSettings`."""
+
+    def __init__(self, model: Model, **settings: Any) -> None:
+        self.settings = MaskSettings(**settings)
+        super().__init__(model, len(model.stages))
+        self._frames = 0
+
+    def refine(
+        self, frame: Array, should_stop: Callable[[], bool] | None = None
+    ) -> Iterator[Result]:
+        """Yield a result for each stage, computed when it is asked for.
+
+        The frame is read for the first result, which always comes. From then on `should_stop` is
+        asked between short steps, also within a stage, and True ends the results. So does starting
+        on another frame.
+        """
+
+        def check(_: str = "") -> None:
+            if self._frames != number or (should_stop and should_stop()):
+                raise _StoppedError
+
+        self._frames = number = self._frames + 1
+        self.ladder.after_step = lambda _: None
+        self.ladder.start(frame)
+        height, width, _ = frame.shape
+        with suppress(_StoppedError):
+            for index, stage in enumerate(self._stages):
+                if index:
+                    check()
+                    self.ladder.after_step = check
+                self.ladder.climb(stage)
+                yield self._finish(self.ladder.scores, height, width)
+
+    def warm_up(self) -> None:
+        for result in self.refine(np.zeros((1, 1, 3), np.uint8)):
+            _ = result.confidence
