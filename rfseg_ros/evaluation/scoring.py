@@ -26,7 +26,7 @@ def score_segmenters(
     anytime.warm_up()
     for image, labels in examples:
         # Counting comes after all timing, whose caches it would empty.
-        results = [*timed(map(realtime.segment, [image])), *timed(anytime.refine(image))]
+        results = [*timed(realtime.segment, image), *timed(anytime.refine, image)]
         for (result, spent), (confusion, seconds) in zip(results, tallies, strict=True):
             confusion.add(labels, result.mask)
             seconds.append(spent)

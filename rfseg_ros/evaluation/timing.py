@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,18 +13,17 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.segmenter import Segmenter
 
-Item = TypeVar("Item")
-
 
 def percentiles(seconds: Sequence[float] | Array) -> dict[str, float]:
     p50, p99 = np.percentile(seconds, [50, 99]) * 1e3
     return {"p50_ms": float(p50), "p99_ms": float(p99)}
 
 
-def timed(results: Iterator[Item]) -> Iterator[tuple[Item, float]]:
-    """Pair each lazy result with the seconds spent on it and on those before it."""
+def timed(segment: Callable[[Array], Any], frame: Array) -> Iterator[tuple[Any, float]]:
+    """Pair the outcome, or each result of a lazy one, with the seconds spent up to then."""
     spent, start = 0.0, time.perf_counter()
-    for result in results:
+    outcome = segment(frame)
+    for result in outcome if isinstance(outcome, Iterator) else [outcome]:
         spent += time.perf_counter() - start
         yield result, spent
         start = time.perf_counter()
@@ -35,23 +34,15 @@ def time_side_by_side(
 ) -> dict[str, dict[str, float]]:
     """Contenders take turns at whole passes, so that a change in the machine's load hits all.
 
-    One that returns an iterator gets a numbered entry for each of its results.
+    One that gives several results gets a numbered entry for each.
     """
-
-    def run(name: str, frame: Array) -> dict[str, float]:
-        start = time.perf_counter()
-        outcome = contenders[name](frame)
-        spent = time.perf_counter() - start
-        if not isinstance(outcome, Iterator):
-            return {name: spent}
-        return {f"{name} {n}": spent + more for n, (_, more) in enumerate(timed(outcome), 1)}
-
     seconds = defaultdict(list)
-    for name in [*contenders] * passes:
-        run(name, frames[-1])  # untimed: compiles, and fills the caches as a stream would
+    for name, segment in [*contenders.items()] * passes:
+        list(timed(segment, frames[-1]))  # compiles, and fills the caches as a stream would
         for frame in frames:
-            for entry, spent in run(name, frame).items():
-                seconds[entry].append(spent)
+            times = [spent for _, spent in timed(segment, frame)]
+            for number, spent in enumerate(times, 1):
+                seconds[f"{name} {number}" if len(times) > 1 else name].append(spent)
     return {entry: percentiles(times) for entry, times in seconds.items()}
 
 

@@ -27,8 +27,8 @@ class Ladder:
 
     def start(self, frame: Array) -> None:
         """Take in a uint8 BGR frame, which is not read again."""
-        self._zoom = None
         self._images[NORMAL].fill(frame)
+        self._zoom = None
         self.after_step("resample")
 
     def climb(self, stage: StageScorer) -> None:

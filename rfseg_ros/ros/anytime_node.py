@@ -18,6 +18,8 @@ from rfseg_ros.settings import DeadlineSettings, MaskSettings
 class AnytimeNode(CameraNode):
     """The executor's thread only receives. One worker computes and publishes, so in order."""
 
+    _worker: threading.Thread | None = None  # rclpy also destroys a node that failed to start
+
     def __init__(self, **options: Any) -> None:
         super().__init__("anytime_node", "anytime", MaskSettings, **options)
         self._inbox: Inbox[Frame] = Inbox(declare_settings(self, DeadlineSettings).deadline_ms)
@@ -30,13 +32,15 @@ class AnytimeNode(CameraNode):
         self._worker.start()
 
     def destroy_node(self) -> None:
-        self._inbox.close()
-        self._worker.join()
+        if self._worker:
+            self._inbox.close()
+            self._worker.join()
         super().destroy_node()
 
     def _on_frame(self, message: Frame) -> None:
-        self._diagnostics.count_received()
-        if self._outputs.is_wanted() or self._refinements.is_wanted():
+        wanted = self._outputs.is_wanted() or self._refinements.is_wanted()
+        self._diagnostics.count_received(wanted)
+        if wanted:
             self._inbox.put(message)
 
     def _work(self) -> None:

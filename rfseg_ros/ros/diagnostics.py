@@ -25,9 +25,10 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 1)
         node.create_timer(1.0, self._publish, clock=self._clock)
 
-    def count_received(self) -> None:
+    def count_received(self, wanted: bool) -> None:
         with self._lock:
             self._received += 1
+            self._wanted = wanted
 
     def count_processed(self, seconds: float) -> None:
         with self._lock:
@@ -83,7 +84,7 @@ class Diagnostics:
         elif not received:
             level, summary = DiagnosticStatus.WARN, "No frames"
         else:
-            level, summary = DiagnosticStatus.OK, "Running" if self._seconds else "No subscribers"
+            level, summary = DiagnosticStatus.OK, "Running" if self._wanted else "No subscribers"
         return DiagnosticStatus(
             level=level,
             name=self._node.get_fully_qualified_name(),

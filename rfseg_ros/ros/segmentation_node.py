@@ -21,9 +21,9 @@ class SegmentationNode(CameraNode):
         self._listen(self._segmenter, self._on_frame)
 
     def _on_frame(self, message: Frame) -> None:
-        start = time.perf_counter()
-        self._diagnostics.count_received()
-        if not self._outputs.is_wanted():
+        start, wanted = time.perf_counter(), self._outputs.is_wanted()
+        self._diagnostics.count_received(wanted)
+        if not wanted:
             self._segmenter.reset()
             return
         stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec

@@ -28,28 +28,31 @@ class AnytimeSegmenter(BaseSegmenter):
     def refine(
         self, frame: Array, should_stop: Callable[[], bool] | None = None
     ) -> Iterator[Result]:
-        """Yield a result for each stage, computed when it is asked for.
+        """Read the frame now, and give a result for each stage, computed when it is asked for.
 
-        The frame is read for the first result, which always comes. From then on `should_stop` is
-        asked between short steps, also within a stage, and True ends the results. So does starting
-        on another frame.
+        After the first result, `should_stop` is asked between short steps, also within a stage, and
+        True ends the results. So does calling this again.
         """
-
-        def check(_: str = "") -> None:
-            if self._frames != number or (should_stop and should_stop()):
-                raise _StoppedError
-
-        self._frames = number = self._frames + 1
         self.ladder.after_step = lambda _: None
         self.ladder.start(frame)
-        height, width, _ = frame.shape
+        self._frames += 1
+        return self._results(self._frames, frame.shape[0], frame.shape[1], should_stop)
+
+    def _results(
+        self, number: int, height: int, width: int, should_stop: Callable[[], bool] | None
+    ) -> Iterator[Result]:
+        def check(_: str = "") -> None:
+            if self._frames != number or (has_result and should_stop and should_stop()):
+                raise _StoppedError
+
+        has_result = False
         with suppress(_StoppedError):
-            for index, stage in enumerate(self._stages):
-                if index:
-                    check()
-                    self.ladder.after_step = check
+            for stage in self._stages:
+                check()
+                self.ladder.after_step = check
                 self.ladder.climb(stage)
                 yield self._finish(self.ladder.scores, height, width)
+                has_result = True
 
     def warm_up(self) -> None:
         for result in self.refine(np.zeros((1, 1, 3), np.uint8)):

@@ -1,12 +1,9 @@
-"""The shape of a ladder, and the folds that its stages are trained on."""
+"""The shape of a ladder."""
 
 from bisect import bisect
 from typing import NamedTuple
 
-import numpy as np
-
 from rfseg_ros.forests.working_image import CELL, COARSE, FINE, NORMAL
-from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.settings import REALTIME_STAGES, TrainingSettings
 from rfseg_ros.training.examples import MOST_CELLS, Examples
 
@@ -15,8 +12,6 @@ _FEWEST_STAGES = 3
 _QUICK_TREES, _MOST_TREES, _FINE_TREES = 96, 384, 64
 _QUICK_CERTAINTY, _CERTAINTY = 216, 240  # in 255ths
 _BATCHES = 96
-_FOLDS = 3
-_BLOCKS_A_FOLD = 5
 
 
 class Rung(NamedTuple):
@@ -50,13 +45,3 @@ def plan_ladder(examples: Examples, settings: TrainingSettings) -> list[Rung]:
         else:
             rungs.append(rung(FINE, _CERTAINTY, _FINE_TREES << size))
     return rungs
-
-
-def assign_folds(images: int) -> Array:
-    """Deal blocks of consecutive images to the folds in turn.
-
-    Single frames would leak into each other's folds. One block a fold would hide whole drives, and
-    teach a stage to expect far worse maps than it will get.
-    """
-    blocks = min(images, _FOLDS * _BLOCKS_A_FOLD)
-    return np.arange(images) * blocks // images % _FOLDS

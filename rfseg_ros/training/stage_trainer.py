@@ -11,6 +11,7 @@ from rfseg_ros.forests.scores import LANES, MAX_SCORE, SCORE_UNIT
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.training import candidates
 from rfseg_ros.training.examples import Examples, Progress
+from rfseg_ros.training.folds import confined_classes
 from rfseg_ros.training.growing import Grower
 from rfseg_ros.training.plan import Rung
 from rfseg_ros.training.refit import descend, reach_leaves, sum_leaves
@@ -36,7 +37,7 @@ class StageTrainer:
         rng: np.random.Generator,
         workers: Executor,
     ) -> None:
-        self._views = Views(examples, held_out, rung)
+        self._views, self._confined = Views(examples, held_out, rung), confined_classes(examples)
         self._rung, self._rng, self._workers = rung, rng, workers
         self._grid, self._classes = examples.grid.zoomed(rung.zoom), len(examples.classes)
         self._limit = min(127, MAX_SCORE // rung.trees)  # so that no sum of leaves can overflow
@@ -53,7 +54,7 @@ class StageTrainer:
             self._probes[tree], self._thresholds[tree], self._leaves[tree] = grown
 
     def refit(self, folds: int, progress: Progress) -> list[Stage]:
-        """The stage, and then for each fold a copy whose leaves have learned nothing from it.
+        """The stage, and then for each fold a copy whose leaves have not learned from it.
 
         The copies share the stage's tests, which hold next to nothing of any one image. That makes
         them almost free: each cell is read once for all of them.
@@ -74,9 +75,10 @@ class StageTrainer:
         copies = [aligned_zeros(self._leaves.shape, np.float32) for _ in range(folds)]
         upcoming = self._draw(_BATCH_VIEWS, _BATCH_CELLS, read)
         for done in progress(range(batches), "refitting leaves"):
-            *_, cell_folds = batch = _stack(upcoming)
-            order = self._rng.permutation(len(cell_folds))
-            orders = [order, *(order[cell_folds[order] != fold] for fold in range(folds))]
+            _, labels, _, cell_folds = batch = _stack(upcoming)
+            order = self._rng.permutation(len(labels))
+            hidden_from = np.where(self._confined[cell_folds, labels], -1, cell_folds)[order]
+            orders = [order, *(order[hidden_from != fold] for fold in range(folds))]
             fits = [
                 self._workers.submit(fit, leaves, batch, cells, 1 - done / batches)
                 for leaves, cells in zip([self._leaves, *copies], orders, strict=True)

@@ -11,7 +11,8 @@ from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.model import Model
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import Examples, Progress, quietly
-from rfseg_ros.training.plan import assign_folds, plan_ladder
+from rfseg_ros.training.folds import assign_folds
+from rfseg_ros.training.plan import plan_ladder
 from rfseg_ros.training.stage_trainer import StageTrainer
 
 

@@ -14,7 +14,8 @@ from rfseg_ros.forests.planes import Planes
 from rfseg_ros.forests.working_image import CELL, ZOOMS
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.training.examples import Examples
-from rfseg_ros.training.plan import Rung, assign_folds
+from rfseg_ros.training.folds import assign_folds
+from rfseg_ros.training.plan import Rung
 
 _BALANCE = 0.35  # a cell's chance to be drawn is its class's frequency to minus this power
 _STILL_CHANCE = 0.3

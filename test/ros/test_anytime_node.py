@@ -157,7 +157,9 @@ def test_the_queue_of_refinements_holds_all_stages_of_a_frame(inner_node, model)
 
 def test_nothing_is_refined_without_subscribers(rig, model_path, frames):
     connect(rig, [], model=model_path).publish(image_message(frames[0]))
-    rig.wait(lambda: rig.status()["frames received"] == "1")
+    while (status := rig.status())["frames received"] == "0":
+        assert status["message"] == "No frames"
+    assert status["message"] == "No subscribers"
     assert rig.status()["frames processed"] == "0"
 
 

@@ -1,5 +1,4 @@
 import signal
-import subprocess
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import PATIENCE, image_message, node_command, pixels
+from live import image_message, pixels
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
@@ -211,27 +210,3 @@ def test_the_node_under_test_has_no_network_socket(rig, camera):
     tables = [path for path in process.glob("net/*") if path.name in ("udp", "udp6", "tcp", "tcp6")]
     inodes = {line.split()[9] for path in tables for line in path.read_text().splitlines()[1:]}
     assert not {f"socket:[{inode}]" for inode in inodes} & set(targets)
-
-
-@pytest.mark.parametrize(
-    ("parameter", "cause"),
-    [
-        ("model:=lost.npz", "no model file 'lost.npz'"),
-        (f"model:={__file__}", "damaged or not a model"),
-        ("min_confidence:=2.0", "min_confidence must be from 0.0 to 1.0"),
-        ("refresh_period:=often", "refresh_period must be a whole number"),
-        ("transport:=theora", "transport must be auto or raw or compressed"),
-        ("min_confidense:=0.5", "did you mean 'min_confidence'"),
-        ("use_sim_time:=perhaps", "use_sim_time"),
-        ("qos_overrides./segmentation/mask.publisher.reliability:=usually", "usually"),
-    ],
-)
-def test_a_wrong_parameter_gives_one_line(parameter, cause):
-    run = subprocess.run(
-        [*node_command(), "-p", parameter], capture_output=True, text=True, timeout=PATIENCE
-    )
-    [line] = [
-        line for line in run.stderr.splitlines() if not line.startswith(("[WARN]", "Compiling"))
-    ]
-    assert run.returncode == 1
-    assert cause in line

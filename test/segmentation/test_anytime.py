@@ -1,4 +1,4 @@
-from itertools import count, pairwise
+from itertools import count, islice, pairwise
 
 import numpy as np
 import pytest
@@ -62,12 +62,11 @@ def test_later_stages_and_frames_leave_a_result_as_it_is(rng, frames, smoothing)
     assert len(set(read_at_once)) == 4
 
 
-def test_the_frame_is_read_only_for_the_first_result(rng, frames):
+def test_the_frame_is_read_at_once(rng, frames):
     segmenter = AnytimeSegmenter(random_model(rng))
     expected, results = images(segmenter.refine(frames[0])), segmenter.refine(frames[0])
-    first = next(results)
     frames[0][:] = 0
-    assert images([first, *results]) == expected
+    assert images(results) == expected
 
 
 def test_a_stop_at_any_step_ends_the_work_there_and_leaves_nothing_behind(rng, frames, monkeypatch):
@@ -86,11 +85,13 @@ def test_a_stop_at_any_step_ends_the_work_there_and_leaves_nothing_behind(rng, f
     assert all(reached.count(stages) >= 5 for stages in (1, 2, 3))
 
 
-def test_starting_on_another_frame_ends_the_results_of_the_last(rng, frames):
+@pytest.mark.parametrize("taken", [0, 1])
+def test_starting_on_another_frame_ends_the_results_of_the_last(rng, frames, taken):
     segmenter = AnytimeSegmenter(random_model(rng))
     expected = images(segmenter.refine(frames[1]))
-    older, newer = map(segmenter.refine, frames)
-    next(older)
+    older = segmenter.refine(frames[0])
+    assert len(list(islice(older, taken))) == taken
+    newer = segmenter.refine(frames[1])
     first = next(newer)
     assert list(older) == []
     assert images([first, *newer]) == expected
@@ -104,4 +105,4 @@ def test_doubtful_pixels_are_unlabeled_at_every_stage(rng, frames):
 
 def test_a_bad_frame_is_refused(rng):
     with pytest.raises(InputError, match="uint8 BGR"):
-        next(AnytimeSegmenter(random_model(rng)).refine(np.zeros((4, 4), np.uint8)))
+        AnytimeSegmenter(random_model(rng)).refine(np.zeros((4, 4), np.uint8))

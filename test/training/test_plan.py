@@ -3,7 +3,7 @@ import pytest
 
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import Examples
-from rfseg_ros.training.plan import assign_folds, plan_ladder
+from rfseg_ros.training.plan import plan_ladder
 
 
 def plan(images, **settings):
@@ -22,12 +22,3 @@ def test_the_ladder_grows_with_the_data_but_its_real_time_stages_do_not():
 def test_settings_override_the_size(zooms):
     rungs = plan(100, stages=len(zooms), trees=7)
     assert [(rung.zoom, rung.trees) for rung in rungs] == [(zoom, 7) for zoom in zooms]
-
-
-@pytest.mark.parametrize("images", [1, 2, 3, 14, 15, 16, 367, 5000])
-def test_folds_are_even_and_made_of_consecutive_images(images):
-    folds = assign_folds(images)
-    sizes = np.bincount(folds)
-    assert len(sizes) == min(images, 3)
-    assert 0 < sizes.min() >= sizes.max() - 5
-    assert np.count_nonzero(np.diff(folds)) == min(images, 15) - 1

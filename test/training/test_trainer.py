@@ -7,7 +7,7 @@ import pytest
 from oracles import probe
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
-from rfseg_ros.forests.model import LabelClass, Model
+from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.forests.planes import BRIGHTNESS, IMAGE_PLANES
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.media.dataset import open_dataset
@@ -64,23 +64,28 @@ def test_later_stages_read_class_maps_unless_context_is_off(rng, context):
     assert reads_maps == [False, context]
 
 
-def test_a_stage_inherits_maps_that_never_learned_from_the_image(rng):
-    """Each fold has a class of its own, which only a leak could let the earlier stage name."""
-    colours = [(200, 30, 30), (30, 200, 30), (30, 30, 200)]
-    pairs = [(np.full((32, 32, 3), colours[n], "u1"), np.full((32, 32), n, "u1")) for n in range(3)]
-    classes = tuple(LabelClass(str(colour), colour) for colour in colours)
-    examples, rung = Examples(classes, Grid(8, 8), pairs, np.full(3, 1024)), Rung(0, 255, 4, 4)
+@pytest.mark.parametrize(("first_folds_ids", "right"), [((1, 0), 0.5), ((2, 3), 1)])
+def test_inherited_maps_know_nothing_of_their_fold_but_its_own_classes(rng, first_folds_ids, right):
+    """The first fold is red, not blue, and has the others' classes reversed or two of its own."""
+    pairs = []
+    for light, fold in np.ndindex(2, 3):
+        colour = np.array([1, 1, 1.6] if fold == 0 else [1.6, 1, 1]) * (30, 140)[light]
+        label = first_folds_ids[light] if fold == 0 else light
+        pairs.append((np.full((32, 32, 3), colour, "u1"), np.full((32, 32), label, "u1")))
+    classes = tuple(LabelClass(name, (0, 0, 0)) for name in "abcd")
+    examples, rung = Examples(classes, Grid(8, 8), pairs, np.full(4, 1536)), Rung(0, 255, 8, 8)
     with ThreadPoolExecutor(1) as workers:
         trainer = StageTrainer(examples, [[]] * 3, rung, rng, workers)
         trainer.grow(False, quietly)
         stage, *copies = trainer.refit(3, quietly)
-    for image, labels in pairs:
-        assert (Segmenter(Model(classes, Grid(8, 8), (stage,))).segment(image).mask == labels).all()
-    for ladders, leaks in ([[stage]] * 3, True), ([[copy] for copy in copies], False):
-        views = Views(examples, ladders, rung)
-        drawn = [views.draw(rng, 20) for _ in range(30)]
-        right = np.concatenate([view.priors.argmax(axis=1) == view.labels for view in drawn])
-        assert right.mean() == pytest.approx(int(leaks), abs=0.1)
+
+    def right_in_first_fold(stages):
+        views = Views(examples, [[each] for each in stages], rung)
+        drawn = [view for view in (views.draw(rng, 20) for _ in range(90)) if view.fold == 0]
+        return np.concatenate([view.priors.argmax(axis=1) == view.labels for view in drawn]).mean()
+
+    assert right_in_first_fold([stage] * 3) > 0.9
+    assert right_in_first_fold(copies) == pytest.approx(right, abs=0.15)  # 0.5 is chance
 
 
 @pytest.mark.parametrize("zoom", [-1, 0, 1])

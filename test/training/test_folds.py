@@ -1,0 +1,13 @@
+import numpy as np
+import pytest
+
+from rfseg_ros.training.folds import assign_folds
+
+
+@pytest.mark.parametrize("images", [1, 2, 3, 14, 15, 16, 367, 5000])
+def test_folds_are_even_and_made_of_consecutive_images(images):
+    folds = assign_folds(images)
+    sizes = np.bincount(folds)
+    assert len(sizes) == min(images, 3)
+    assert 0 < sizes.min() >= sizes.max() - 5
+    assert np.count_nonzero(np.diff(folds)) == min(images, 15) - 1
