@@ -8,7 +8,7 @@
     # Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.
     transport: auto
 
-    # Share scores between neighbouring cells that look alike.
+    # Share scores between neighbours, unless the model is a context forest.
     smoothing: true
 
     # Label a pixel 255 where its class is less probable than this. From 0.0 to 1.0.
@@ -35,7 +35,25 @@
     # Classify every superpixel at least once in this many frames. From 1 to 100.
     refresh_period: 4
 
+    # Never split a block of at most this many cells a side. From 1 to 16.
+    smallest_block: 1
+
+    # Smooth up to edges in the image, or over adjacent superpixels; auto follows the method.
+    smoothing_rule: auto
+
+    # Let drift add up and refresh, or compare two frames (paper); auto follows the method.
+    propagation_rule: auto
+
+    # Take at most this many trees of a quadtree model; 0 takes all. From 0 to 1024.
+    trees: 0
+
+    # Run a quadtree model on pixels this far apart, not on superpixels; 0 is off. From 0 to 64.
+    baseline_stride: 0
+
     # --- anytime_node only ---
+
+    # Run a context model on working pixels this far apart. From 1 to 64.
+    stride: 1
 
     # Stop refining this long after a frame has arrived; 0 sets no deadline. From 0.0 to 60000.0.
     deadline_ms: 0.0

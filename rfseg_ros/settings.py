@@ -52,7 +52,9 @@ class Settings:
 
 @dataclass(frozen=True)
 class MaskSettings(Settings):
-    smoothing: bool = setting(True, "Share scores between neighbouring cells that look alike.")
+    smoothing: bool = setting(
+        True, "Share scores between neighbours, unless the model is a context forest."
+    )
     min_confidence: float = setting(
         0.0, "Label a pixel 255 where its class is less probable than this.", limits=(0.0, 1.0)
     )
@@ -78,18 +80,78 @@ class SegmenterSettings(MaskSettings):
     refresh_period: int = setting(
         4, "Classify every superpixel at least once in this many frames.", limits=(1, 100)
     )
+    smallest_block: int = setting(
+        1, "Never split a block of at most this many cells a side.", limits=(1, 16)
+    )
+    smoothing_rule: str = setting(
+        "auto",
+        "Smooth up to edges in the image, or over adjacent superpixels; auto follows the method.",
+        choices=("auto", "edges", "neighbours"),
+    )
+    propagation_rule: str = setting(
+        "auto",
+        "Let drift add up and refresh, or compare two frames (paper); auto follows the method.",
+        choices=("auto", "drift", "paper"),
+    )
+    trees: int = setting(
+        0, "Take at most this many trees of a quadtree model; 0 takes all.", limits=(0, 1024)
+    )
+    baseline_stride: int = setting(
+        0,
+        "Run a quadtree model on pixels this far apart, not on superpixels; 0 is off.",
+        limits=(0, 64),
+    )
+
+
+@dataclass(frozen=True)
+class AnytimeSettings(MaskSettings):
+    stride: int = setting(
+        1, "Run a context model on working pixels this far apart.", limits=(1, 64)
+    )
 
 
 @dataclass(frozen=True)
 class TrainingSettings(Settings):
+    method: str = setting(
+        "boosted",
+        "The kind of forest: the default, or either paper's.",
+        choices=("boosted", "quadtree", "context"),
+    )
     stages: int = setting(
-        0, "The number of stages; 0 suits it to the amount of data.", limits=(0, MAX_STAGES)
+        0,
+        "The number of stages; 0 suits it to the amount of data, or the paper.",
+        limits=(0, MAX_STAGES),
     )
     trees: int = setting(
-        0, "The trees of each stage; 0 suits them to the amount of data.", limits=(0, 1024)
+        0,
+        "The trees of each stage; 0 suits them to the amount of data, or the paper.",
+        limits=(0, 1024),
     )
     context: bool = setting(True, "Let each stage read the class maps of the one before it.")
     seed: int = setting(0, "The same seed and data give the same model.", limits=(0, 2**32 - 1))
+    lab: bool = setting(True, "Either paper's forest: use CIELab, not RGB.")
+    fixed_box: bool = setting(
+        True, "Quadtree forest: centre each test's first box on the superpixel."
+    )
+    gaussians: int = setting(
+        2, "Quadtree forest: spatial Gaussians for each class in a leaf.", limits=(0, 2)
+    )
+    superpixels: bool = setting(True, "Quadtree forest: learn from superpixels, not single pixels.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, methods in _METHODS_WITH.items():
+            if self.method not in methods and getattr(self, name) != getattr(
+                TrainingSettings, name
+            ):
+                raise InputError(f"{name} is a setting of the method {' or '.join(methods)} only")
+
+
+_METHODS_WITH = {
+    **dict.fromkeys(["stages", "context"], ("boosted", "context")),
+    "lab": ("quadtree", "context"),
+    **dict.fromkeys(["fixed_box", "gaussians", "superpixels"], ("quadtree",)),
+}
 
 
 @dataclass(frozen=True)
@@ -111,8 +173,5 @@ class DeadlineSettings(Settings):
     )
 
 
-NODE_PARAMETERS = [
-    *NodeSettings.describe(),
-    *SegmenterSettings.describe(),
-    *DeadlineSettings.describe(),
-]
+_NODE_GROUPS = NodeSettings, SegmenterSettings, AnytimeSettings, DeadlineSettings
+NODE_PARAMETERS = [*dict.fromkeys(each for group in _NODE_GROUPS for each in group.describe())]

@@ -3,10 +3,12 @@
 import numpy as np
 
 from rfseg_ros.forests.boosted import DEPTH, LEAVES, Stage
+from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, ZERO, Planes, count_planes
 from rfseg_ros.forests.scores import blank_scores, to_probabilities
 from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
+from rfseg_ros.training.box_candidates import context_features, quadtree_features
 
 # One cell, thin ones, and sizes on and around vector and block boundaries.
 GRIDS = [Grid(1, 1), Grid(1, 70), Grid(19, 1), Grid(9, 13), Grid(16, 64), Grid(21, 65)]
@@ -52,6 +54,27 @@ def random_model(rng, classes=3, grid=EVEN_GRID, zooms=(-1, 0, 0, 1), trees=5):
     names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
     stages = (random_stage(rng, trees, classes, zoom, not at) for at, zoom in enumerate(zooms))
     return Model(names, grid, tuple(stages))
+
+
+def random_deep_model(rng, method, classes=3, grid=EVEN_GRID, trees=3, levels=5, sides=0):
+    is_split, parts, open_nodes = [], [], trees
+    for level in range(levels + 1):
+        splits = (rng.random(open_nodes) < 0.8) & (level < levels)
+        splits[0] = level < levels
+        count = splits.sum()
+        parts.append(
+            quadtree_features(rng, count, False)
+            if method == "quadtree"
+            else context_features(rng, count, classes if level else 0)
+        )
+        is_split, open_nodes = [*is_split, *splits], 2 * count
+    features = [np.concatenate(each) for each in zip(*parts, strict=True)]
+    thresholds = rng.choice([-200, 0, 300, 3000], sum(is_split)).astype(np.int16)
+    distributions = np.uint8(255 * rng.dirichlet(np.full(classes, 0.3), len(is_split)))
+    gaussians = rng.integers(256, size=(is_split.count(False), sides, 5, classes), dtype=np.uint8)
+    arrays = np.array(is_split), *features, thresholds, distributions, gaussians
+    names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
+    return Model(names, grid, DeepForest(method, True, *arrays))
 
 
 def random_scores(rng, grid, classes, limit=500):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rfseg_ros.forests import boxes
 from rfseg_ros.forests.planes import BORDER
 from rfseg_ros.forests.scores import SCORE_UNIT
 
@@ -45,3 +46,26 @@ def doubled(values):
         near, far = places // 2, places // 2 + np.where(places % 2, 1, -1)
         values = 0.75 * values.take(near, axis) + 0.25 * values.take(far, axis, mode="clip")
     return values
+
+
+def channel_values(integrals):
+    """The padded channels back from their integral images."""
+    return np.diff(np.diff(integrals.values, axis=1), axis=2).astype(int)
+
+
+def box_feature(channels, window, y, x, operation, channel_pair, box_pair):
+    def mean(channel, top, left, height, width):
+        row, column = y + window.rows + int(top), x + window.columns + int(left)
+        return channels[channel, row : row + int(height), column : column + int(width)].mean()
+
+    first, second = (
+        mean(channel, *box) for channel, box in zip(channel_pair, box_pair, strict=True)
+    )
+    if operation == boxes.DIAGONAL:
+        (top, left, *size), (bottom, right, *_) = box_pair
+        others = mean(channel_pair[0], top, right, *size) + mean(
+            channel_pair[0], bottom, left, *size
+        )
+        return boxes.FEATURE_UNIT * (first + second - others)
+    values = first, first - second, first + second, abs(first - second)
+    return boxes.FEATURE_UNIT * values[operation]

@@ -26,9 +26,8 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "no propagation": {"propagation": False},
     "no quadtree": {"quadtree": False},
     "neither": {"propagation": False, "quadtree": False},
-    "stages 1": {"stages": 1},
-    "stages 3": {"stages": 3},
 }
+_LADDER_VARIANTS = {f"stages {count}": {"stages": count} for count in (1, 3)}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -74,12 +73,14 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     from rfseg_ros.media.recording import Recording
 
     model = load_model(arguments.model)
-    contenders: dict[str, Callable[[Any], object]] = {
-        name: Segmenter(model, **settings).segment for name, settings in _VARIANTS.items()
-    }
-    segmenter = Segmenter(model)
-    contenders["default, with confidence"] = lambda frame: segmenter.segment(frame).confidence
-    contenders["anytime stage"] = AnytimeSegmenter(model).refine
+    contenders: dict[str, Callable[[Any], object]] = {}
+    if model.is_realtime:
+        variants = _VARIANTS | (_LADDER_VARIANTS if model.stages else {})
+        contenders = {name: Segmenter(model, **each).segment for name, each in variants.items()}
+        segmenter = Segmenter(model)
+        contenders["default, with confidence"] = lambda frame: segmenter.segment(frame).confidence
+    if model.refinements:
+        contenders["anytime stage"] = AnytimeSegmenter(model).refine
     contenders |= {path.name: OnnxRival(path) for path in arguments.rival}
     frames = list(islice(Recording(source), _FRAMES))
     return {
@@ -87,16 +88,19 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
         "frames": len(frames),
         "size": [frames[0].shape[1], frames[0].shape[0]],
         "frame_to_mask": time_side_by_side(contenders, frames, arguments.passes),
-        "steps": time_steps(segmenter, frames * arguments.passes),
+        "steps": time_steps(segmenter, frames * arguments.passes) if model.is_realtime else {},
     }
 
 
 def _time_nodes(source: Path, scratch: Path, arguments: Namespace) -> dict[str, Any]:
-    from rfseg_ros.ros.trial.runner import ECHO_NODE, Stream, both_nodes, run_trial
+    from rfseg_ros.ros.trial.runner import ECHO_NODE, Stream, nodes_for, run_trial
 
-    realtime, anytime = both_nodes(arguments.model)
-    trials = [(realtime, _NODE_RATE), (ECHO_NODE, _NODE_RATE)]
-    trials += [(anytime._replace(name=f"anytime at {hz:.0f} Hz"), hz) for hz in _ANYTIME_RATES]
+    trials = []
+    for node in nodes_for(arguments.model):
+        if node.name == "anytime_node":
+            trials += [(node._replace(name=f"anytime at {hz:.0f} Hz"), hz) for hz in _ANYTIME_RATES]
+        else:
+            trials += [(node, _NODE_RATE), (ECHO_NODE, _NODE_RATE)]
     report: dict[str, Any] = {}
     for node, rate in common.progress(trials, "timing nodes"):
         count = round(arguments.passes * _SECONDS_A_NODE_PASS * rate)
@@ -111,8 +115,9 @@ def _print_report(report: dict[str, Any]) -> None:
         rows = [
             (name, *(f"{ms:.3f}" for ms in each.values())) for name, each in report[key].items()
         ]
-        print()
-        common.print_table([(title, "p50 ms", "p99 ms"), *rows])
+        if rows:
+            print()
+            common.print_table([(title, "p50 ms", "p99 ms"), *rows])
     if "nodes" in report:
         print()
         common.print_trials(report["nodes"])

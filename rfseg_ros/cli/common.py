@@ -11,12 +11,15 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.settings import DEFAULT_MODEL, Settings
 
 Item = TypeVar("Item")
-MODEL_HELP = f"a model file, or the bundled '{DEFAULT_MODEL}'"
+MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree or street-context"
 
 
-def add_settings(parser: ArgumentParser, group: type[Settings]) -> None:
-    for name, default, description, *_ in group.describe():
-        kind: dict[str, Any] = {"type": type(default), "metavar": "N"}
+def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
+    settings = dict.fromkeys(each for group in groups for each in group.describe())
+    for name, default, description, _, choices in settings:
+        kind: dict[str, Any] = (
+            {"choices": choices} if choices else {"type": type(default), "metavar": "N"}
+        )
         if isinstance(default, bool):
             kind = {"action": BooleanOptionalAction}
         text = f"{description} (default: %(default)s)"

@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
     from rfseg_ros import InputError, load_model
     from rfseg_ros.media.recording import Recording
     from rfseg_ros.ros.trial.records import Records
-    from rfseg_ros.ros.trial.runner import Stream, both_nodes, require_ros, run_trial
+    from rfseg_ros.ros.trial.runner import Stream, nodes_for, require_ros, run_trial
 
     _FRAMES.check(arguments.frames)
     require_ros()
@@ -58,9 +58,9 @@ def run(arguments: Namespace) -> None:
         count = sum(1 for _ in islice(Recording(source), arguments.frames))
         model = arguments.model or (DEFAULT_MODEL if arguments.input else _train(scratch))
         classes = load_model(model).classes
-        print(f"Streaming {count} frames at {_RATE:.0f} Hz from a player through both nodes")
+        print(f"Streaming {count} frames at {_RATE:.0f} Hz through the nodes")
         stream = Stream(source, _RATE, count)
-        common.print_trials(run_trial(both_nodes(model), stream, heard, keep_masks=True))
+        common.print_trials(run_trial(nodes_for(model), stream, heard, keep_masks=True))
         if not arguments.input and not arguments.model:
             _score(scratch / "stream", Records(heard))
         _draw(source, Records(heard), classes, *outputs)
@@ -110,7 +110,7 @@ def _draw(
     from rfseg_ros.media.colouring import Palette, contact_sheet
     from rfseg_ros.media.images import write_image
     from rfseg_ros.media.recording import Recording, write_video
-    from rfseg_ros.ros.trial.records import MASK, REFINEMENTS
+    from rfseg_ros.ros.trial.records import BEST, MASK, REFINEMENTS
 
     palette = Palette(classes)
     number, arrivals = records.best_kept_frame()
@@ -120,5 +120,6 @@ def _draw(
         mask = records.mask(topic, number, arrival.ordinal)
         tiles[f"{name}, after {arrival.latency * 1e3:.1f} ms"] = palette.colour(mask)
     write_image(picture, contact_sheet(tiles))
-    overlays = (palette.overlay(*pair) for pair in records.with_masks(Recording(source), MASK))
+    topic = MASK if records.arrivals(MASK) else BEST
+    overlays = (palette.overlay(*pair) for pair in records.with_masks(Recording(source), topic))
     write_video(video, overlays, _RATE)

@@ -17,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from rfseg_ros.forests.deep import DeepForest
     from rfseg_ros.forests.model_file import find_model, load_model
 
     path = find_model(arguments.model)
@@ -26,10 +27,15 @@ def run(arguments: Namespace) -> None:
         {"trees": len(stage.leaves), "cells": model.grid.zoomed(stage.zoom)[::-1]}
         for stage in model.stages
     ]
+    line = "stage {number}: {trees} boosted trees on {cells[0]}x{cells[1]} cells"
+    if isinstance(forest := model.forest, DeepForest):
+        stages = [{"trees": forest.trees, "levels": forest.levels, "nodes": len(forest.is_split)}]
+        line = model.method + " forest: {trees} trees of up to {levels} levels, {nodes} nodes"
     if arguments.json:
         summary = {
             "path": str(path),
             "bytes": size,
+            "method": model.method,
             "working_size": [width, height],
             "stages": stages,
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
@@ -40,9 +46,7 @@ def run(arguments: Namespace) -> None:
     print(f"{path} ({size / 1e6:.2f} MB)")
     print(f"working size {width}x{height}")
     for number, stage in enumerate(stages, 1):
-        print(
-            "stage {}: {trees} boosted trees on {cells[0]}x{cells[1]} cells".format(number, **stage)
-        )
+        print(line.format(number=number, **stage))
     if model.notes:  # without control characters, which a terminal would obey
         print("".join(each if each.isprintable() else " " for each in model.notes))
     rows = [(name, id_, ",".join(map(str, rgb))) for id_, (name, rgb) in enumerate(model.classes)]

@@ -7,15 +7,17 @@ examples: rfseg segment photos -o masks            one PNG of class ids for each
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.errors import InputError
-from rfseg_ros.settings import DEFAULT_MODEL, SegmenterSettings
+from rfseg_ros.settings import DEFAULT_MODEL, AnytimeSettings, SegmenterSettings
 
 if TYPE_CHECKING:
+    from rfseg_ros import Model, Result
     from rfseg_ros.media.recording import Recording
 
 
@@ -27,11 +29,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL, help=common.MODEL_HELP)
     parser.add_argument("--overwrite", action="store_true", help="replace existing output")
     common.add_sequence_option(parser)
-    common.add_settings(parser, SegmenterSettings)
+    common.add_settings(parser, SegmenterSettings, AnytimeSettings)
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros import Segmenter, load_model
+    from rfseg_ros import load_model
     from rfseg_ros.media.colouring import Palette
     from rfseg_ros.media.images import write_image
     from rfseg_ros.media.recording import VIDEO_CODECS, Recording, write_video
@@ -40,26 +42,39 @@ def run(arguments: Namespace) -> None:
     to_folder = (
         output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
     )
-    settings = common.chosen_settings(arguments, SegmenterSettings)
-    settings["propagation"] &= arguments.sequence or recording.is_video
-    segmenter = Segmenter(load_model(arguments.model), **settings)
+    model = load_model(arguments.model)
+    segment = _segmenter(model, arguments, arguments.sequence or recording.is_video)
     old_files = _check_output(recording, output, to_folder, arguments.overwrite)
     frames = _read(recording)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
     if to_folder:
         for frame, name in zip(frames, recording.names(), strict=False):
-            write_image(path := output / f"{name}.png", segmenter.segment(frame).mask)
+            write_image(path := output / f"{name}.png", segment(frame).mask)
             old_files.discard(path)
         if old_files:
             _warn(f"{len(old_files)} older files remain among the masks, from {min(old_files)} on")
     elif output.suffix.lower() in VIDEO_CODECS:
-        palette = Palette(segmenter.model.classes)
-        overlays = (palette.overlay(frame, segmenter.segment(frame).mask) for frame in frames)
+        palette = Palette(model.classes)
+        overlays = (palette.overlay(frame, segment(frame).mask) for frame in frames)
         write_video(output, overlays, recording.rate)
     else:
         [frame] = frames
-        write_image(output, segmenter.segment(frame).mask)
+        write_image(output, segment(frame).mask)
     print(f"Wrote {output}")
+
+
+def _segmenter(
+    model: "Model", arguments: Namespace, in_sequence: bool
+) -> Callable[[Any], "Result"]:
+    """The real-time one, or for a context model the anytime one's last result."""
+    from rfseg_ros import AnytimeSegmenter, Segmenter
+
+    if not model.is_realtime:
+        anytime = AnytimeSegmenter(model, **common.chosen_settings(arguments, AnytimeSettings))
+        return lambda frame: deque(anytime.refine(frame), maxlen=1).pop()
+    settings = common.chosen_settings(arguments, SegmenterSettings)
+    settings["propagation"] &= in_sequence
+    return Segmenter(model, **settings).segment
 
 
 def _read(recording: "Recording") -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""Train a model for both nodes on labelled images.
+"""Train a model on labelled images.
 
 example: rfseg train my_dataset -o my_model.npz
 """
@@ -23,9 +23,6 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--split", help="the split to learn from (default: train, if it has splits)"
     )
-    parser.add_argument(
-        "--method", choices=["boosted"], default="boosted", help="the kind of forest"
-    )
     parser.add_argument("--notes", default="", help="text to store, such as the data's terms")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing model")
     add_settings(parser, TrainingSettings)
@@ -41,10 +38,10 @@ def run(arguments: Namespace) -> None:
     settings = TrainingSettings(**chosen_settings(arguments, TrainingSettings))
     check_output_file(output, [".npz"], arguments.overwrite)
     dataset = open_dataset(arguments.dataset, arguments.split, usual=["train"])
-    examples = load_examples(dataset, progress)
+    examples = load_examples(dataset, progress, settings.method)
     width, height = examples.grid.working_size
     labelled = examples.class_pixels.sum() / (len(dataset) * width * height)
-    print(f"{len(dataset)} images at a working size of {width}x{height}, {labelled:.1%} labelled")
+    print(f"{len(dataset)} images held at {width}x{height}, {labelled:.1%} labelled")
     shares = examples.class_pixels / examples.class_pixels.sum()
     rows = [
         (name, f"{share:.2%}") for (name, _), share in zip(examples.classes, shares, strict=True)

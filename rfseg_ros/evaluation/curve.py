@@ -1,5 +1,6 @@
-"""The anytime curve: accuracy against time."""
+"""Curves of accuracy against time."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,24 +9,25 @@ from matplotlib.figure import Figure
 from rfseg_ros.files import replacing
 
 _MEASURES = {"global": "global accuracy", "class_average": "class average", "miou": "mIoU"}
+_MOST_LABELS = 8  # on one line
 
 
-def draw_curve(scores: dict[str, Any], path: Path) -> None:
-    """Draw what `score_segmenters` returns, in the format that the path's suffix names."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    times = [stage["p50_ms"] for stage in scores["stages"]]
-    for key, name in _MEASURES.items():
-        values = [stage[key] for stage in scores["stages"]]
-        # Steps, since a map stands until the next one is ready.
-        axes.plot(times, values, "o-", drawstyle="steps-post", label=name)
-        for point in zip(times, values, strict=True):
-            above = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-            axes.annotate(f"{point[1]:.1f}", point, fontsize=8, **above)
-    axes.set(xlabel="median time from the frame to the stage's map (ms)", ylabel="percent")
-    axes.margins(y=0.1)
-    axes.set_xlim(left=0)
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right", ncol=len(_MEASURES), bbox_to_anchor=(1, 1), frameon=False)
+def draw_curves(curves: Mapping[str, Sequence[dict[str, Any]]], path: Path) -> None:
+    """Draw a titled panel for each series of timed scores, in the format that the suffix names."""
+    figure = Figure(figsize=(7, 3.5 * len(curves)), layout="constrained")
+    panels = figure.subplots(len(curves), squeeze=False)[:, 0]
+    for axes, (title, series) in zip(panels, curves.items(), strict=True):
+        times, step = [each["p50_ms"] for each in series], -(-len(series) // _MOST_LABELS)
+        for key, name in _MEASURES.items():
+            values = [each[key] for each in series]
+            axes.plot(times, values, "o-", markersize=4, label=name)
+            for point in list(zip(times, values, strict=True))[::-step]:
+                above = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center"}
+                axes.annotate(f"{point[1]:.1f}", point, fontsize=8, **above)
+        axes.set(title=title, xlabel="median time from frame to mask (ms)", ylabel="percent")
+        axes.margins(y=0.12)
+        axes.set_xlim(left=0)
+        axes.grid(alpha=0.3)
+    panels[0].legend(fontsize=8)
     with replacing(path) as draft:
-        figure.savefig(draft, dpi=120)
+        figure.savefig(draft, dpi=100)

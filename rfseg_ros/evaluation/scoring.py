@@ -1,34 +1,27 @@
-"""A model's accuracy and time in real time and at each anytime stage, from one pass over images."""
+"""The accuracy and time of segmenters, from one pass over labelled images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rfseg_ros.evaluation.metrics import Confusion
 from rfseg_ros.evaluation.timing import percentiles, timed
-from rfseg_ros.forests.model import LabelClass
+from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.anytime import AnytimeSegmenter
-from rfseg_ros.segmentation.segmenter import Segmenter
 
 
-def score_segmenters(
-    realtime: Segmenter,
-    anytime: AnytimeSegmenter,
+def score_results(
+    segmenters: Sequence[Callable[[Array], object]],
+    model: Model,
     examples: Iterable[tuple[Array, Array]],
     classes: Sequence[LabelClass],
-) -> dict[str, Any]:
-    """The real-time scores, and under "stages" each refinement's, timed from the frame's start."""
-    model = anytime.model
-    tallies: list[tuple[Confusion, list[float]]] = [
-        (Confusion(classes, model.classes), []) for _ in range(1 + len(model.stages))
-    ]
-    realtime.warm_up()
-    anytime.warm_up()
+) -> list[dict[str, Any]]:
+    """The scores of each result that the segmenters give for an image, timed from its start."""
+    tallies: list[tuple[Confusion, list[float]]] = []
     for image, labels in examples:
         # Counting comes after all timing, whose caches it would empty.
-        results = [*timed(realtime.segment, image), *timed(anytime.refine, image)]
+        results = [pair for segment in segmenters for pair in timed(segment, image)]
+        tallies = tallies or [(Confusion(classes, model.classes), []) for _ in results]
         for (result, spent), (confusion, seconds) in zip(results, tallies, strict=True):
             confusion.add(labels, result.mask)
             seconds.append(spent)
-    first, *stages = (confusion.scores() | percentiles(seconds) for confusion, seconds in tallies)
-    return first | {"stages": [{"stage": n} | scores for n, scores in enumerate(stages, 1)]}
+    return [confusion.scores() | percentiles(seconds) for confusion, seconds in tallies]

@@ -56,7 +56,7 @@ def time_steps(segmenter: Segmenter, frames: Sequence[Array]) -> dict[str, dict[
         seconds[step][number] += time.perf_counter() - start
         start = time.perf_counter()
 
-    segmenter.ladder.after_step = record
+    segmenter.after_step = record
     for number in range(len(frames)):
         start = time.perf_counter()
         segmenter.segment(frames[number])

@@ -14,7 +14,7 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.planes import BORDER, RUN, Planes, count_planes, probe_offsets
 from rfseg_ros.forests.scores import LANES, MAX_SCORE
 from rfseg_ros.forests.working_image import ZOOMS, Grid
-from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
+from rfseg_ros.kernels.arrays import Array, aligned_zeros, check_array, round_up
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import cast, excess, load, select, splat, store
 
@@ -52,9 +52,7 @@ class Stage:
             ("thresholds", "uint8", (trees, DEPTH)),
             ("leaves", "int8", (trees, LEAVES, classes)),
         ]:
-            array = getattr(self, name)
-            if (array.dtype, array.shape) != (dtype, shape):
-                raise InputError(f"{name} must be {dtype} {shape}, not {array.dtype} {array.shape}")
+            check_array(name, getattr(self, name), dtype, shape)
         planes, offsets = self.probes[..., 0], self.probes[..., 1:]
         if planes.min() < 0 or planes.max() >= count_planes(classes):
             raise InputError(f"a probe names a plane outside 0 to {count_planes(classes) - 1}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.boosted import Stage
+from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.planes import IMAGE_PLANES
 from rfseg_ros.forests.working_image import COARSE, Grid
 from rfseg_ros.settings import MAX_STAGES
@@ -34,17 +35,45 @@ def check_classes(classes: tuple[LabelClass, ...]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Classes, the grid that frames are resampled to, and a ladder of stages that score it."""
+    """Classes, the grid that frames are resampled to, and a ladder of stages or one deep forest."""
 
     classes: tuple[LabelClass, ...]
     grid: Grid
-    stages: tuple[Stage, ...]
+    forest: tuple[Stage, ...] | DeepForest
     notes: str = ""  # such as the source and terms of the training data
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
         if not all(type(side) is int and 1 <= side <= MAX_GRID_SIDE for side in self.grid):
             raise InputError(f"a grid needs 1 to {MAX_GRID_SIDE} cells a side, not {self.grid}")
+        if not isinstance(self.notes, str):
+            raise InputError("a model's notes must be text")
+        if not isinstance(self.forest, DeepForest):
+            self._check_ladder()
+        elif self.forest.distributions.shape[1] != len(self.classes):
+            raise InputError(f"the forest's nodes do not hold {len(self.classes)} classes")
+
+    @property
+    def method(self) -> str:
+        return self.forest.method if isinstance(self.forest, DeepForest) else "boosted"
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """A boosted model's; the others have none."""
+        return () if isinstance(self.forest, DeepForest) else self.forest
+
+    @property
+    def is_realtime(self) -> bool:
+        return self.method != "context"
+
+    @property
+    def refinements(self) -> int:
+        """How many maps the anytime segmenter makes of a frame; 0 if it cannot run this model."""
+        if isinstance(self.forest, DeepForest):
+            return self.forest.levels if self.method == "context" else 0
+        return len(self.forest)
+
+    def _check_ladder(self) -> None:
         if not 1 <= len(self.stages) <= MAX_STAGES:
             raise InputError(f"a model needs 1 to {MAX_STAGES} stages, not {len(self.stages)}")
         zooms = [stage.zoom for stage in self.stages]
@@ -56,5 +85,3 @@ class Model:
             raise InputError("the first stage reads class maps, but no stage makes them")
         if any(stage.leaves.shape[2] != len(self.classes) for stage in self.stages):
             raise InputError(f"a stage's leaves do not hold {len(self.classes)} classes")
-        if not isinstance(self.notes, str):
-            raise InputError("a model's notes must be text")

@@ -3,38 +3,42 @@
 import json
 import os
 import zipfile
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.files import replacing
 from rfseg_ros.forests.boosted import Stage
+from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.forests.working_image import Grid
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 256 * 2**20
-_STAGE_ARRAYS = "probes", "thresholds", "leaves"
+_KINDS: dict[str, Any] = {"boosted": Stage, "quadtree": DeepForest, "context": DeepForest}
 _BUNDLED = Path(__file__).parents[1] / "models"
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model. If that fails, a file already at `path` stays as it was."""
+    entries: list[dict[str, Any]] = []
+    arrays = {}
+    for index, part in enumerate(model.stages or [model.forest]):
+        entries.append({"method": model.method})
+        for field in fields(_KINDS[model.method]):
+            if isinstance(value := getattr(part, field.name), np.ndarray):
+                arrays[f"stage{index}_{field.name}"] = value
+            else:
+                entries[-1][field.name] = value
     header = {
         "version": FORMAT_VERSION,
         "classes": [each._asdict() for each in model.classes],
         "grid": model.grid._asdict(),
-        "stages": [
-            {"method": "boosted", "zoom": stage.zoom, "certainty": stage.certainty}
-            for stage in model.stages
-        ],
+        "stages": entries,
         "notes": model.notes,
-    }
-    arrays = {
-        f"stage{index}_{part}": getattr(stage, part)
-        for index, stage in enumerate(model.stages)
-        for part in _STAGE_ARRAYS
     }
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         text = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -72,11 +76,25 @@ def _read(path: Path) -> Model:
                 f"it has format version {header['version']!r}, and this release reads"
                 f" version {FORMAT_VERSION}; upgrade rfseg_ros"
             )
-        stages = []
-        for index, stage in enumerate(header["stages"]):
-            if stage["method"] != "boosted":
-                raise InputError(f"it uses the unknown method {stage['method']!r}")
-            parts = {part: arrays[f"stage{index}_{part}"] for part in _STAGE_ARRAYS}
-            stages.append(Stage(**parts, zoom=stage["zoom"], certainty=stage["certainty"]))
+        parts = [_read_part(arrays, index, entry) for index, entry in enumerate(header["stages"])]
+    deep = [part for part in parts if isinstance(part, DeepForest)]
+    if deep and len(parts) > 1:
+        raise InputError("a deep forest must be a model's only stage")
     classes = tuple(LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"])
-    return Model(classes, Grid(**header["grid"]), tuple(stages), header["notes"])
+    return Model(
+        classes, Grid(**header["grid"]), deep[0] if deep else tuple(parts), header["notes"]
+    )
+
+
+def _read_part(arrays: Any, index: int, entry: dict[str, Any]) -> Any:
+    if entry["method"] not in _KINDS:
+        raise InputError(f"it uses the unknown method {entry['method']!r}")
+    kind = _KINDS[entry["method"]]
+    return kind(
+        *(
+            entry[field.name]
+            if field.type in (str, int, bool)
+            else arrays[f"stage{index}_{field.name}"]
+            for field in fields(kind)
+        )
+    )

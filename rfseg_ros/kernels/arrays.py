@@ -5,9 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from rfseg_ros.errors import InputError
+
 Array = NDArray[Any]
 
 _CACHE_LINE = 64
+
+
+def check_array(name: str, array: Array, dtype: str, shape: tuple[int, ...]) -> None:
+    if array.dtype != dtype or array.shape != shape:
+        raise InputError(f"{name} must be {dtype} {shape}, not {array.dtype} {array.shape}")
 
 
 def round_up(count: int, multiple: int) -> int:

@@ -12,7 +12,7 @@ from rfseg_ros.ros.inbox import Inbox
 from rfseg_ros.ros.outputs import QUEUE_DEPTH, ImageOutput
 from rfseg_ros.ros.parameters import declare_settings
 from rfseg_ros.segmentation.anytime import AnytimeSegmenter
-from rfseg_ros.settings import DeadlineSettings, MaskSettings
+from rfseg_ros.settings import AnytimeSettings, DeadlineSettings
 
 
 class AnytimeNode(CameraNode):
@@ -21,11 +21,11 @@ class AnytimeNode(CameraNode):
     _worker: threading.Thread | None = None  # rclpy also destroys a node that failed to start
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("anytime_node", "anytime", MaskSettings, **options)
+        super().__init__("anytime_node", "anytime", AnytimeSettings, **options)
         self._inbox: Inbox[Frame] = Inbox(declare_settings(self, DeadlineSettings).deadline_ms)
-        depth = QUEUE_DEPTH * len(self._model.stages)
-        self._refinements = ImageOutput(self, "anytime/refinements/mask", "mono8", "png", depth)
         self._segmenter = AnytimeSegmenter(self._model, **asdict(self._tuning))
+        depth = QUEUE_DEPTH * self._model.refinements
+        self._refinements = ImageOutput(self, "anytime/refinements/mask", "mono8", "png", depth)
         self._listen(self._segmenter, self._on_frame)
         self._worker_failed = self.create_guard_condition(self._raise_failure)
         self._worker = threading.Thread(target=self._work, daemon=True)

@@ -30,7 +30,7 @@ class _CompileWatch(event.Listener):
 def restart_if_compiled(segmenter: Callable[[Model], BaseSegmenter]) -> None:
     """Fill numba's cache; if that took compiling, start again in place, some 60 MB lighter.
 
-    Call it before ROS starts. All models share the same kernels.
+    Call it before ROS starts. All boosted models share the same kernels; the others add a few.
     """
     watch = _CompileWatch()
     with event.install_listener("numba:compile", watch):

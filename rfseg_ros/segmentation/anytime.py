@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from rfseg_ros.errors import InputError
+from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.model import Model
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.base import BaseSegmenter
+from rfseg_ros.segmentation.refiners import BoostedRefiner, ContextRefiner
 from rfseg_ros.segmentation.result import Result
-from rfseg_ros.settings import MaskSettings
+from rfseg_ros.settings import AnytimeSettings
 
 
 class _StoppedError(Exception):
@@ -18,11 +21,21 @@ class _StoppedError(Exception):
 
 
 class AnytimeSegmenter(BaseSegmenter):
-    """Labels a frame better and better on the calling thread. Keywords are `MaskSettings`."""
+    """Labels a frame better and better on the calling thread. Keywords are `AnytimeSettings`."""
 
     def __init__(self, model: Model, **settings: Any) -> None:
-        self.settings = MaskSettings(**settings)
-        super().__init__(model, len(model.stages))
+        self.settings = AnytimeSettings(**settings)
+        if not model.refinements:
+            raise InputError(
+                "a quadtree model makes one map of a frame, so there is nothing to refine;"
+                " in a launch, pass anytime:=false or another anytime_model"
+            )
+        super().__init__(model)
+        self._refiner = (
+            ContextRefiner(model, model.forest, self.settings.stride)
+            if isinstance(model.forest, DeepForest)
+            else BoostedRefiner(model, self.settings.smoothing)
+        )
         self._frames = 0
 
     def refine(
@@ -33,13 +46,12 @@ class AnytimeSegmenter(BaseSegmenter):
         After the first result, `should_stop` is asked between short steps, also within a stage, and
         True ends the results. So does calling this again.
         """
-        self.ladder.after_step = lambda _: None
-        self.ladder.start(frame)
+        self._refiner.start(frame)
         self._frames += 1
-        return self._results(self._frames, frame.shape[0], frame.shape[1], should_stop)
+        return self._results(self._frames, frame.shape, should_stop)
 
     def _results(
-        self, number: int, height: int, width: int, should_stop: Callable[[], bool] | None
+        self, number: int, shape: tuple[int, ...], should_stop: Callable[[], bool] | None
     ) -> Iterator[Result]:
         def check(_: str = "") -> None:
             if self._frames != number or (has_result and should_stop and should_stop()):
@@ -47,12 +59,12 @@ class AnytimeSegmenter(BaseSegmenter):
 
         has_result = False
         with suppress(_StoppedError):
-            for stage in self._stages:
+            check()
+            for scores in self._refiner.maps(check):
                 check()
-                self.ladder.after_step = check
-                self.ladder.climb(stage)
-                yield self._finish(self.ladder.scores, height, width)
+                yield self._refiner.paint(scores, shape, self.settings.min_confidence)
                 has_result = True
+                check()
 
     def warm_up(self) -> None:
         for result in self.refine(np.zeros((1, 1, 3), np.uint8)):

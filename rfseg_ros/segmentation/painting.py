@@ -11,7 +11,7 @@ round, and has spare columns for vectors to read.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rfseg_ros.forests.scores import LANES, to_probabilities
+from rfseg_ros.forests.scores import LANES, highest_lane, to_probabilities
 from rfseg_ros.forests.working_image import CELL
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import inlined, kernel
@@ -41,6 +41,21 @@ def paint_confidence(scores: Array, labels: Array) -> Array:
     return canvas
 
 
+def paint_plain_labels(probabilities: Array) -> Array:
+    """A canvas with one pixel for each cell of probabilities [rows, columns, lanes], in 255ths."""
+    return _plain_canvas(_best_classes(probabilities))
+
+
+def paint_plain_confidence(probabilities: Array) -> Array:
+    return _plain_canvas(_highest(probabilities))
+
+
+def _plain_canvas(image: Array) -> Array:
+    canvas = np.zeros((len(image) + CELL, image.shape[1] + CELL + _SPAN), np.uint8)
+    canvas[_OVERHANG:-_OVERHANG, _OVERHANG : -_OVERHANG - _SPAN] = image
+    return canvas
+
+
 def to_frame_size(canvas: Array, height: int, width: int) -> Array:
     """Give each pixel of a frame the value of the working pixel under its centre."""
     image = np.empty((height, width), np.uint8)
@@ -60,6 +75,15 @@ def _best_classes(scores: Array) -> Array:
                 keys = max(keys, (score << 8) + load(_RANKS, lane, LANES))
             best[row, column] = 255 - (lane_max(keys) & 255)
     return best
+
+
+@kernel
+def _highest(probabilities: Array) -> Array:
+    rows, columns, lanes = probabilities.shape
+    highest = np.empty(rows * columns, np.uint8)
+    for cell in range(len(highest)):
+        highest[cell] = highest_lane(probabilities, cell * lanes, lanes)
+    return highest.reshape(rows, columns)
 
 
 @inlined

@@ -13,7 +13,7 @@ _BAND = 8  # rows that take their turn together: whole rows let the forest skip 
 
 
 class Propagation:
-    """Remembers each superpixel as it was when last classified, so that slow drift adds up."""
+    """Remembers each superpixel as it was, to tell whether it has changed."""
 
     def __init__(self, grid: Grid) -> None:
         self._sides = np.zeros(grid, np.uint8)
@@ -24,15 +24,19 @@ class Propagation:
         self._sides[:] = 0
         self._frame = 0
 
-    def advance(self, superpixels: Superpixels, max_change: float, period: int) -> Array:
+    def advance(self, superpixels: Superpixels, max_change: float, period: int, rule: str) -> Array:
         """Return bool [rows, columns]: the centres that the caller must now classify.
 
-        Intensity misses changes of colour or surroundings, so each also has a turn in every period.
+        The "paper" rule compares with the previous frame alone. The "drift" rule compares with the
+        last classification, so that slow changes add up; and since intensity misses changes of
+        colour or surroundings, it also gives each superpixel a turn in every period.
         """
         _, sides, means = superpixels
         stale = np.empty(sides.shape, np.bool_)
-        turn = self._frame % period
+        turn = -1 if rule == "paper" else self._frame % period
         _compare(sides, means, self._sides, self._means, float(max_change), turn, period, stale)
+        if rule == "paper":
+            self._means[:] = means
         self._frame += 1
         return stale
 

@@ -9,6 +9,9 @@ from rfseg_ros.kernels.arrays import Array, round_up
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import cast, load, reinterpret, splat, store
 
+# The first paper's quadtree has 3 to 7 levels, so its blocks have the frame's shape.
+PAPER_GRID, PAPER_LARGEST_BLOCK = Grid(128, 128), 16
+
 
 class Superpixels(NamedTuple):
     """Three arrays [rows, columns]. A superpixel is classified at its centre cell."""
@@ -18,18 +21,28 @@ class Superpixels(NamedTuple):
     means: Array  # float32: at a centre, the superpixel's mean intensity
 
 
-def find_superpixels(pixels: Array, grid: Grid, largest: int, max_variance: float) -> Superpixels:
+def find_superpixels(
+    pixels: Array, grid: Grid, largest: int, max_variance: float, smallest: int = 1
+) -> Superpixels:
     """Split blocks of `largest` cells a side, a power of two, while their variance is too high.
 
-    `pixels` are a working image's. Blocks are cut off at the grid's right and bottom edges.
+    `pixels` are a working image's. Blocks are cut off at the grid's right and bottom edges. One of
+    at most `smallest` cells a side is never split.
     """
     # One level for each block side: the sums of intensity and of its square.
     moments = np.empty((largest.bit_length(), 2, grid.rows, round_up(grid.columns, 16)), np.uint32)
     _sum_cells(pixels, moments[0])
     _sum_blocks(moments, *grid)
     superpixels = Superpixels(*(np.empty(grid, kind) for kind in (np.uint32, np.uint8, np.float32)))
-    _split(moments, float(max_variance), *superpixels)
+    _split(moments, float(max_variance), smallest, *superpixels)
     return superpixels
+
+
+def centre_pixels(centres: Array, sides: Array, grid: Grid) -> tuple[Array, Array]:
+    """The working pixels, as rows and columns, in the middle of the superpixels at flat indices."""
+    rows, columns = np.divmod(centres, grid.columns)
+    inwards = (sides == 1) * (CELL // 2)  # a larger block's middle is its centre cell's corner
+    return rows * CELL + inwards, columns * CELL + inwards
 
 
 @kernel
@@ -64,7 +77,9 @@ def _sum_blocks(moments: Array, rows: int, columns: int) -> None:
 
 
 @kernel
-def _split(moments: Array, max_variance: float, owners: Array, sides: Array, means: Array) -> None:
+def _split(
+    moments: Array, max_variance: float, smallest: int, owners: Array, sides: Array, means: Array
+) -> None:
     """Start from single cells, and let each even block that no larger one covers claim its own."""
     rows, columns = owners.shape
     for row in range(rows):
@@ -83,7 +98,8 @@ def _split(moments: Array, max_variance: float, owners: Array, sides: Array, mea
                 count = height * width * CELL**2
                 total = float(moments[level, 0, top >> level, left >> level])
                 squares = float(moments[level, 1, top >> level, left >> level])
-                if count * squares - total * total > max_variance * count * count:
+                uneven = count * squares - total * total > max_variance * count * count
+                if uneven and side > smallest:
                     continue
                 centre_row, centre_column = top + height // 2, left + width // 2
                 for row in range(top, top + height):

@@ -4,65 +4,79 @@ from typing import Any
 
 import numpy as np
 
+from rfseg_ros.errors import InputError
+from rfseg_ros.forests.deep import DeepForest
+from rfseg_ros.forests.ladder import AfterStep
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.scores import blank_scores
 from rfseg_ros.kernels.arrays import Array, aligned_zeros
 from rfseg_ros.segmentation.base import BaseSegmenter
-from rfseg_ros.segmentation.propagation import Propagation, renew_scores
-from rfseg_ros.segmentation.quadtree import find_superpixels
+from rfseg_ros.segmentation.classifiers import BoostedClassifier, QuadtreeClassifier
+from rfseg_ros.segmentation.propagation import Propagation
+from rfseg_ros.segmentation.quadtree import Superpixels, find_superpixels
 from rfseg_ros.segmentation.result import Result
+from rfseg_ros.segmentation.smoothing import average_neighbours, smooth
 from rfseg_ros.settings import SegmenterSettings
-
-LARGEST_BLOCK = 8  # cells a side
 
 
 class Segmenter(BaseSegmenter):
-    """Labels the frames of one camera on the calling thread. Keywords are `SegmenterSettings`.
-
-    The last stage that it takes classifies superpixels, and only those that have changed.
-    """
-
-    settings: SegmenterSettings
+    """Labels the frames of one camera on the calling thread. Keywords are `SegmenterSettings`."""
 
     def __init__(self, model: Model, **settings: Any) -> None:
         self.settings = SegmenterSettings(**settings)
-        super().__init__(model, self.settings.stages)
+        if not model.is_realtime:
+            raise InputError(
+                "a context model reads its own maps of every pixel, so it cannot go by superpixels;"
+                " in a launch, pass it as anytime_model, or pass realtime:=false"
+            )
+        super().__init__(model)
+        self.after_step: AfterStep = lambda _: None
+        """Called with each step's name as it ends, for timing."""
         self.classified_share = 0.0
         """The share of the last frame's cells that went through the last stage's trees."""
-        grid = model.grid.zoomed(self._stages[-1].zoom)
+
+        def after_step(step: str) -> None:
+            self.after_step(step)
+
+        self._classifier = (
+            QuadtreeClassifier(model, model.forest, self.settings.trees, after_step)
+            if isinstance(model.forest, DeepForest)
+            else BoostedClassifier(model, self.settings.stages, after_step)
+        )
+        grid = self._classifier.grid
         self._propagation = Propagation(grid)
         self._scores = aligned_zeros((*grid, len(blank_scores(len(model.classes)))), np.int16)
         self._frame_shape: tuple[int, ...] = ()
 
     def segment(self, frame: Array) -> Result:
         """Label a uint8 BGR frame [height, width, 3] of any size."""
-        settings, ladder, (*earlier, last) = self.settings, self.ladder, self._stages
-        ladder.start(frame)
+        settings, classifier = self.settings, self._classifier
+        image = classifier.start(frame)
+        if settings.baseline_stride and isinstance(classifier, QuadtreeClassifier):
+            return self._paint(classifier.every(settings.baseline_stride), frame)
         if frame.shape != self._frame_shape or not settings.propagation:
             self.reset()
         self._frame_shape = frame.shape
-        for stage in earlier:
-            ladder.climb(stage)
-        doubtful = ladder.prepare(last.zoom, last.certainty)
 
-        image, largest = ladder.image, LARGEST_BLOCK if settings.quadtree else 1
-        superpixels = find_superpixels(image.pixels, image.grid, largest, settings.max_variance)
-        ladder.after_step("quadtree")
-
-        stale = self._propagation.advance(
-            superpixels, settings.max_intensity_change, settings.refresh_period
+        largest = classifier.largest_block if settings.quadtree else 1
+        superpixels = find_superpixels(
+            image.pixels, image.grid, largest, settings.max_variance, settings.smallest_block
         )
-        wanted, verdicts = stale & doubtful, np.zeros_like(self._scores)
-        self.classified_share = np.count_nonzero(wanted) / wanted.size
-        ladder.after_step("propagation")
+        self.after_step("quadtree")
 
-        ladder.add_trees(last, wanted, verdicts)
-        renew_scores(self._scores, superpixels.owners, stale, doubtful, ladder.scores, verdicts)
-        ladder.after_step("propagation")
+        rule = _chosen(settings.propagation_rule, classifier.propagation_rule)
+        stale = self._propagation.advance(
+            superpixels, settings.max_intensity_change, settings.refresh_period, rule
+        )
+        self.after_step("propagation")
 
-        result = self._finish(self._scores, frame.shape[0], frame.shape[1])
-        ladder.after_step("painting")
-        return result
+        self.classified_share = classifier.renew(self._scores, superpixels, stale) / stale.size
+        self.after_step("propagation")
+
+        scores = self._smooth(superpixels)
+        self.after_step("smoothing")
+
+        return self._paint(scores, frame)
 
     def warm_up(self) -> None:
         _ = self.segment(np.zeros((1, 1, 3), np.uint8)).confidence
@@ -71,3 +85,19 @@ class Segmenter(BaseSegmenter):
     def reset(self) -> None:
         """Forget the previous frame."""
         self._propagation.reset()
+
+    def _smooth(self, superpixels: Superpixels) -> Array:
+        if not self.settings.smoothing:
+            return self._scores.copy()
+        if _chosen(self.settings.smoothing_rule, self._classifier.smoothing_rule) == "edges":
+            return smooth(self._scores, self._classifier.planes())
+        return average_neighbours(self._scores, superpixels.owners)
+
+    def _paint(self, scores: Array, frame: Array) -> Result:
+        result = self._classifier.paint(scores, frame.shape, self.settings.min_confidence)
+        self.after_step("painting")
+        return result
+
+
+def _chosen(rule: str, methods_own: str) -> str:
+    return methods_own if rule == "auto" else rule

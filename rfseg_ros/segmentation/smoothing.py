@@ -1,9 +1,4 @@
-"""Smoothing that stops at the image's edges.
-
-Four sweeps cross the grid: right, left, down and up. In each, a cell's scores move towards those of
-the cell before it, the farther the more alike the two look. So evidence travels across a whole
-road, while a pole keeps its own.
-"""
+"""Sharing scores between neighbours, by either of two rules."""
 
 import numpy as np
 
@@ -11,7 +6,7 @@ from rfseg_ros.forests.planes import BLUENESS, BORDER, BRIGHTNESS, REDNESS, Plan
 from rfseg_ros.forests.scores import LANES
 from rfseg_ros.kernels.arrays import Array, round_up
 from rfseg_ros.kernels.compiler import inlined, kernel
-from rfseg_ros.kernels.vector import Vector, cast, exp, fraction, load, store
+from rfseg_ros.kernels.vector import Vector, cast, exp, fraction, load, rint, store
 
 STRONGEST_PULL = 0.97
 FALL_OFF = 0.05  # of the pull's logarithm, for each step of difference in brightness
@@ -20,7 +15,12 @@ _SIGN = 0x8000  # adding this turns signed scores into unsigned ones in the same
 
 
 def smooth(scores: Array, planes: Planes) -> Array:
-    """A smoothed copy of int16 scores [rows, columns, lanes] on the grid of `planes`."""
+    """The "edges" rule: a smoothed copy of int16 scores [rows, columns, lanes] on the planes' grid.
+
+    Four sweeps cross the grid: right, left, down and up. In each, a cell's scores move towards
+    those of the cell before it, the farther the more alike the two look. So evidence travels across
+    a whole road, while a pole keeps its own.
+    """
     rows, columns = planes.grid
     pulls = np.empty((2, rows, round_up(columns, 16)), np.uint16)
     _measure_pulls(planes.values, pulls)
@@ -84,3 +84,34 @@ def _sweep(scores: Array, pulls: Array, smoothed: Array) -> None:
                 below = _read(smoothed, row, column, lane)
                 pulled = _towards(own, below, pulls[_DOWN, row, column])
                 store(smoothed, (row - 1, column, lane), pulled + _SIGN)
+
+
+@kernel
+def average_neighbours(scores: Array, owners: Array) -> Array:
+    """The "neighbours" rule: all cells of a superpixel get the mean of its centre's scores and
+    those of each superpixel that shares an edge with it."""
+    rows, columns, lanes = scores.shape
+    # Two rectangles touch along one stretch, so each pair is listed where that stretch starts.
+    pairs, count = np.empty((2 * owners.size + 1, 2), np.uint32), 0
+    for down in range(2):
+        for row in range(down, rows):
+            for column in range(1 - down, columns):
+                own, other = owners[row, column], owners[row - down, column - (1 - down)]
+                y, x = max(row - (1 - down), 0), max(column - down, 0)
+                goes_on = (owners[y, x] == own) & (owners[y - down, x - (1 - down)] == other)
+                pairs[count, 0], pairs[count, 1] = own, other
+                count += (own != other) & ((y + x == row + column) | ~goes_on)
+    sums, sizes = scores.ravel().astype(np.float32), np.ones(owners.size, np.float32)
+    for pair in range(count):
+        for side in range(2):
+            own, other = pairs[pair, side], pairs[pair, 1 - side]
+            sizes[own] += 1
+            for lane in range(0, lanes, LANES):
+                theirs = cast(load(scores, other * lanes + lane, LANES), np.float32)
+                store(sums, own * lanes + lane, load(sums, own * lanes + lane, LANES) + theirs)
+    smoothed = np.empty_like(scores)
+    for cell, owner in enumerate(owners.ravel()):
+        for lane in range(0, lanes, LANES):
+            mean = rint(load(sums, owner * lanes + lane, LANES) / sizes[owner])
+            store(smoothed, cell * lanes + lane, cast(mean, np.int16))
+    return smoothed

@@ -17,6 +17,7 @@ from rfseg_ros.media.images import read_image
 Progress = Callable[[Any, str], Iterable[Any]]  # wraps the items of a named task
 
 MOST_CELLS = 120 * 90
+_MOST_CONTEXT_CELLS = 150 * 150  # its paper classifies every pixel of images this large
 _SIZE_SAMPLE = 25  # images
 
 
@@ -31,10 +32,13 @@ class Examples(NamedTuple):
     class_pixels: Array
 
 
-def load_examples(dataset: Dataset, progress: Progress = quietly) -> Examples:
+def load_examples(
+    dataset: Dataset, progress: Progress = quietly, method: str = "boosted"
+) -> Examples:
     classes = dataset.labelmap.classes
     sample = islice(dataset.pairs, 0, None, max(len(dataset) // _SIZE_SAMPLE, 1))
-    grid = choose_grid([read_image(path).shape for path, _ in sample])
+    most_cells = _MOST_CONTEXT_CELLS if method == "context" else MOST_CELLS
+    grid = choose_grid([read_image(path).shape for path, _ in sample], most_cells)
     pairs, class_pixels = [], np.zeros(len(classes), np.int64)
     for image, labels in progress(dataset, "reading"):
         labels = cv2.resize(labels, grid.working_size, interpolation=cv2.INTER_NEAREST_EXACT)
@@ -49,12 +53,12 @@ def load_examples(dataset: Dataset, progress: Progress = quietly) -> Examples:
     return Examples(classes, grid, pairs, class_pixels)
 
 
-def choose_grid(shapes: list[tuple[int, ...]]) -> Grid:
-    """The median image's shape, scaled down to about MOST_CELLS if it is larger.
+def choose_grid(shapes: list[tuple[int, ...]], most_cells: int = MOST_CELLS) -> Grid:
+    """The median image's shape, scaled down to about `most_cells` if it is larger.
 
     Its sides are even, so that the coarse stage can halve them.
     """
     height, width, *_ = sorted(shapes, key=lambda shape: shape[1] / shape[0])[len(shapes) // 2]
-    scale = min(1 / CELL, (MOST_CELLS / (height * width)) ** 0.5)
+    scale = min(1 / CELL, (most_cells / (height * width)) ** 0.5)
     halves = (max(round(side * scale / 2), 1) for side in (height, width))
     return Grid(*(min(2 * half, MAX_GRID_SIDE) for half in halves))

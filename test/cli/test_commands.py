@@ -68,6 +68,20 @@ def test_evaluate_scores_times_and_draws_every_stage(rfseg, dataset, model, mode
         assert miou in (tmp_path / "c.svg").read_text()
 
 
+@pytest.mark.parametrize(("method", "maps"), [("quadtree", 0), ("context", 4)])
+def test_every_command_takes_the_papers_methods(rfseg, dataset, video, tmp_path, method, maps):
+    rfseg("train", dataset, "-o", "own.npz", "--method", method, "--trees", 1, "--stages", maps)
+    assert f"{method} forest: 1 trees" in rfseg("info", "own.npz")
+    scores = json.loads(rfseg("evaluate", "own.npz", dataset, "--json"))
+    assert len(scores["stages"]) == maps
+    assert f"mIoU {scores['miou']:.1f}" in rfseg("evaluate", "own.npz", dataset)
+    rfseg("segment", dataset / "images", "-o", "masks", "--model", "own.npz")
+    right = np.equal(read_masks(tmp_path / "masks"), read_masks(dataset / "labels"))
+    assert 70 < scores["global"] == pytest.approx(100 * right.mean())
+    timed = rfseg("bench", video, "--passes", 1, "--model", "own.npz")
+    assert ("anytime stage 4" in timed, "no propagation" in timed) == (maps > 0, not maps)
+
+
 @pytest.mark.parametrize("flags", [[], ["--sequence"]])
 def test_images_share_labels_only_as_a_sequence(rfseg, dataset, model_path, tmp_path, flags):
     rfseg("segment", dataset / "images", "-o", "masks", "--model", model_path, *flags)
@@ -142,6 +156,7 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("evaluate street data --split test", "no split test"),
         ("evaluate street data --curve old.npz", "must be a .svg or .png file"),
         ("evaluate street data --curve data/labels/0000.png", "pass --overwrite"),
+        ("evaluate street-quadtree data --curve new.png", "has no curve"),
         ("segment lost -o masks", "lost does not exist"),
         ("segment data/labelmap.txt -o masks", "not an image or a video"),
         ("segment data/images -o data/labels", "pass --overwrite"),

@@ -28,6 +28,13 @@ def test_street_keeps_its_accuracy_on_camvid(rfseg, real_data):
     assert stages[-1]["miou"] >= 53
 
 
+def test_the_papers_bundled_models_keep_their_accuracy(rfseg, real_data):
+    assert rfseg("evaluate", "street-quadtree", real_data / "camvid")["global"] >= 70
+    levels = rfseg("evaluate", "street-context", real_data / "camvid", "--stride", 4)["stages"]
+    assert len(levels) == 15
+    assert levels[0]["miou"] < levels[7]["miou"] < levels[-1]["miou"] > 30
+
+
 def test_propagation_costs_little_on_real_video(rfseg, real_data):
     alone = rfseg("evaluate", "street", real_data / "camseq")["miou"]
     propagated = rfseg("evaluate", "street", real_data / "camseq", "--sequence")["miou"]

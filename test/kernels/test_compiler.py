@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 
 import rfseg_ros
-from rfseg_ros import AnytimeSegmenter, Segmenter
+from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 
 SEGMENT = """
 import sys, numpy, rfseg_ros
 model, frame = rfseg_ros.load_model(sys.argv[1]), numpy.load("frame.npy")
 results = [rfseg_ros.Segmenter(model).segment(frame)]
 results += rfseg_ros.AnytimeSegmenter(model).refine(frame)
+results += [rfseg_ros.Segmenter(rfseg_ros.load_model("street-quadtree")).segment(frame)]
+results += rfseg_ros.AnytimeSegmenter(rfseg_ros.load_model("street-context")).refine(frame)
 numpy.save("results.npy", [(result.mask, result.confidence) for result in results])
 """
 RESAMPLE = """
@@ -37,7 +39,9 @@ def test_a_generic_cpu_without_bounds_checks_gives_the_same_images(
     }
     command = [sys.executable, "-c", SEGMENT, model_path]
     subprocess.run(command, cwd=tmp_path, env=os.environ | build, check=True)
-    results = Segmenter(model).segment(frame), *AnytimeSegmenter(model).refine(frame)
+    results = []
+    for realtime, anytime in (model, model), map(load_model, ["street-quadtree", "street-context"]):
+        results += Segmenter(realtime).segment(frame), *AnytimeSegmenter(anytime).refine(frame)
     expected = [(result.mask, result.confidence) for result in results]
     assert np.array_equal(np.load(tmp_path / "results.npy"), expected)
 

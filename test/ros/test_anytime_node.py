@@ -86,7 +86,7 @@ def test_a_last_frame_gets_every_stage_and_then_the_worker_sleeps(rig, model, mo
     assert thread_times()[worker] == done[worker]
 
 
-@pytest.mark.parametrize(("step", "stages"), [(0, 1), (2, 1), (7, 2), (11, 3)])
+@pytest.mark.parametrize(("step", "stages"), [(0, 1), (2, 1), (8, 2), (12, 3)])
 def test_a_new_frame_ends_the_work_at_that_very_step(rig, inner_node, model, frames, step, stages):
     camera, inbox, steps = connect(rig), inner_node._inbox, count()
     should_stop, put, received = inbox.should_stop, inbox.put, threading.Semaphore(0)
@@ -126,6 +126,11 @@ def test_a_flood_of_frames_keeps_the_order_and_starves_nothing(rig, model, model
     for second, frame in sent.items():
         camera.publish(image_message(frame, second))
     assert check_outputs(rig, model, sent, 300)[300] == 4
+
+
+def test_the_context_forest_publishes_every_level(rig, frames):
+    connect(rig, model="street-context", stride=4).publish(image_message(frames[0], 1))
+    assert check_outputs(rig, load_model("street-context"), {1: frames[0]}, 1, stride=4) == {1: 15}
 
 
 def test_a_passed_deadline_leaves_the_first_stage(rig, model, model_path, frames):

@@ -74,6 +74,11 @@ def test_an_installed_node_runs_with_the_parameter_file(rig, sourced, drive, nam
         ([], "own", "own"),
         (["model:=street"], "street", "street"),
         (["anytime_model:=street"], "own", "street"),
+        (
+            ["model:=street-quadtree", "anytime_model:=street-context"],
+            "street-quadtree",
+            "street-context",
+        ),
         (["realtime:=false"], None, "own"),
         (["anytime:=False"], "own", None),
     ],

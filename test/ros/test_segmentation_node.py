@@ -74,6 +74,17 @@ def test_real_street_frames_get_correct_masks(rig, real_data):
     assert np.mean(right) > 0.86
 
 
+def test_the_quadtree_forest_runs_in_the_node(rig, drive):
+    rig.listen(MASK)
+    rig.start(model="street-quadtree", trees=3)
+    camera, segmenter = rig.camera(), Segmenter(load_model("street-quadtree"), trees=3)
+    rig.status()
+    for number in range(2):
+        frame, _ = drive.frame(600 + number / 3)
+        [mask] = rig.exchange(camera, image_message(frame, number / 15))
+        assert np.array_equal(pixels(mask), segmenter.segment(frame).mask)
+
+
 def test_labels_propagate_except_across_a_break_in_the_stamps(rig, camera, model, scene):
     rig.listen(CONFIDENCE)
     rig.status()

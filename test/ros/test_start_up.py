@@ -15,10 +15,15 @@ BOTH = [
     ("use_sim_time:=perhaps", "use_sim_time"),
 ]
 REALTIME = [
+    ("model:=street-context", "cannot go by superpixels"),
     ("refresh_period:=often", "refresh_period must be a whole number"),
     ("qos_overrides./segmentation/mask.publisher.reliability:=usually", "usually"),
 ]
-ANYTIME = [("deadline_ms:=-5", "deadline_ms must be from 0.0"), ("deadline:=5", "'deadline_ms'?")]
+ANYTIME = [
+    ("model:=street-quadtree", "nothing to refine"),
+    ("deadline_ms:=-5", "deadline_ms must be from 0.0"),
+    ("deadline:=5", "'deadline_ms'?"),
+]
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ def cells(sides=1, means=100):
     return Superpixels(None, np.full(GRID, sides, np.uint8), np.full(GRID, means, np.float32))
 
 
+@pytest.mark.parametrize("rule", ["drift", "paper"])
 @pytest.mark.parametrize("period", [1, 3, 4])
-def test_random_sequences_match_a_dictionary_of_superpixels(rng, period):
+def test_random_sequences_match_a_dictionary_of_superpixels(rng, period, rule):
     propagation, remembered = Propagation(GRID), {}
     sides, means = np.ones(GRID, int), np.full(GRID, 100)
     for frame in range(30):
@@ -23,24 +24,27 @@ def test_random_sequences_match_a_dictionary_of_superpixels(rng, period):
         expected, current = np.zeros(GRID, bool), {}
         for row, column in np.argwhere(sides):
             key, mean = (row, column, sides[row, column]), means[row, column]
-            due = row // 8 % period == frame % period
+            due = rule == "drift" and row // 8 % period == frame % period
             stale = due or key not in remembered or abs(remembered[key] - mean) > 5
-            expected[row, column], current[key] = stale, mean if stale else remembered[key]
+            expected[row, column] = stale
+            current[key] = mean if stale or rule == "paper" else remembered[key]
         remembered = current
-        assert np.array_equal(propagation.advance(cells(sides, means), 5, period), expected)
+        assert np.array_equal(propagation.advance(cells(sides, means), 5, period, rule), expected)
 
 
 def test_slow_drift_adds_up():
     propagation = Propagation(GRID)
     drift = [100, 103, 105, 106, 111, 112]
-    stale = [propagation.advance(cells(means=mean), 5, 100)[0, 0] for mean in drift]
+    stale = [propagation.advance(cells(means=mean), 5, 100, "drift")[0, 0] for mean in drift]
     assert stale == [True, False, False, True, False, True]
 
 
 def test_each_superpixel_of_a_still_scene_has_one_turn_in_a_period():
     propagation = Propagation(GRID)
-    assert propagation.advance(cells(), 5, 4).all()
-    assert (sum(propagation.advance(cells(), 5, 4).astype(int) for _ in range(4)) == 1).all()
+    assert propagation.advance(cells(), 5, 4, "drift").all()
+    assert (
+        sum(propagation.advance(cells(), 5, 4, "drift").astype(int) for _ in range(4)) == 1
+    ).all()
 
 
 @pytest.mark.parametrize("classes", [3, 20])

@@ -6,31 +6,34 @@ from rfseg_ros.forests.working_image import Grid, WorkingImage
 from rfseg_ros.segmentation.quadtree import find_superpixels
 
 
-def split(intensity, top, left, side, max_variance):
+def split(intensity, top, left, side, max_variance, smallest):
     block = intensity[4 * top : 4 * (top + side), 4 * left : 4 * (left + side)]
     if not block.size:
         return
-    if side == 1 or block.var() <= max_variance:
+    if side <= smallest or block.var() <= max_variance:
         yield top, left, side, block
         return
     for down, right in np.ndindex(2, 2):
         half = side // 2
-        yield from split(intensity, top + down * half, left + right * half, half, max_variance)
+        yield from split(
+            intensity, top + down * half, left + right * half, half, max_variance, smallest
+        )
 
 
 @pytest.mark.parametrize("grid", [*GRIDS, Grid(90, 120), Grid(128, 128)])
 @pytest.mark.parametrize(
     ("largest", "max_variance"), [(8, 49), (16, 49), (8, 0), (16, 1e4), (1, 49)]
 )
-def test_blocks_match_a_recursive_split(rng, grid, largest, max_variance):
+@pytest.mark.parametrize("smallest", [1, 4])
+def test_blocks_match_a_recursive_split(rng, grid, largest, max_variance, smallest):
     pixels = working_image(rng, grid).pixels
     intensity = pixels[0, 1 : 4 * grid.rows + 1, 1 : 4 * grid.columns + 1]
-    found = find_superpixels(pixels, grid, largest, max_variance)
+    found = find_superpixels(pixels, grid, largest, max_variance, smallest)
     owners, sides, means = np.zeros((3, *grid))
     for root_top in range(0, grid.rows, largest):
         for root_left in range(0, grid.columns, largest):
             for top, left, side, block in split(
-                intensity, root_top, root_left, largest, max_variance
+                intensity, root_top, root_left, largest, max_variance, smallest
             ):
                 centre = top + block.shape[0] // 8, left + block.shape[1] // 8
                 owners[top : top + side, left : left + side] = np.ravel_multi_index(centre, grid)

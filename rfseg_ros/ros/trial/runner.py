@@ -17,6 +17,7 @@ import numpy as np
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.evaluation.timing import percentiles
+from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.ros.trial.confinement import confined_environment
 from rfseg_ros.ros.trial.records import BEST, MASK, REFINEMENTS, Records
 
@@ -39,11 +40,17 @@ class Stream(NamedTuple):
 ECHO_NODE = Contender("echo node", [f"{__package__}.echo_node"], [MASK])
 
 
-def both_nodes(model: str) -> list[Contender]:
-    arguments = "--ros-args", "-p", f"model:={json.dumps(model, ensure_ascii=False)}"
+def nodes_for(name: str) -> list[Contender]:
+    """The nodes that can run the model of this name."""
+    model = load_model(name)
+    arguments = "--ros-args", "-p", f"model:={json.dumps(name, ensure_ascii=False)}"
     return [
-        Contender(name, ["rfseg_ros.ros.main", name, *arguments], topics)
-        for name, topics in [("segmentation_node", [MASK]), ("anytime_node", [BEST, REFINEMENTS])]
+        Contender(node, ["rfseg_ros.ros.main", node, *arguments], topics)
+        for node, topics, suits in [
+            ("segmentation_node", [MASK], model.is_realtime),
+            ("anytime_node", [BEST, REFINEMENTS], model.refinements > 0),
+        ]
+        if suits
     ]
 
 

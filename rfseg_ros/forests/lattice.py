@@ -1,0 +1,50 @@
+"""Evenly spaced pixels, and the class maps that a deep forest's nodes give them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rfseg_ros.forests.box_channels import FIRST_CLASS
+from rfseg_ros.forests.boxes import Integrals
+from rfseg_ros.forests.scores import LANES
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.kernels.vector import cast, load, splat, store
+
+
+def lattice(width: int, height: int, stride: int) -> list[Array]:
+    """The rows and the columns, as a column and a row, of about every `stride`th pixel."""
+    counts = -(-height // stride), -(-width // stride)
+    rows, columns = (
+        (2 * np.arange(n) + 1) * side // (2 * n)
+        for n, side in zip(counts, (height, width), strict=True)
+    )
+    return [rows[:, None], columns[None]]
+
+
+def in_lanes(by_class: Array) -> Array:
+    """With the last axis padded by zeros to whole vectors."""
+    padding = [(0, 0)] * (by_class.ndim - 1) + [(0, -by_class.shape[-1] % LANES)]
+    return np.ascontiguousarray(np.pad(by_class, padding))
+
+
+def integrate_class_maps(integrals: Integrals, probabilities: Array) -> Iterator[None]:
+    """Make uint8 probabilities [rows, columns, lanes] the next level's context, a map at a time."""
+    for label in range(len(integrals.values) - FIRST_CLASS):
+        integrals.integrate(FIRST_CLASS + label, probabilities[..., label])
+        yield
+
+
+@kernel
+def average_trees(distributions: Array, nodes: Array) -> Array:
+    """uint8 [points, lanes]: the mean of the `distributions` [nodes, lanes] that points are at."""
+    (trees, points), lanes = nodes.shape, distributions.shape[1]
+    mean = np.empty((points, lanes), np.uint8)
+    for lane in range(0, lanes, LANES):
+        for point in range(points):
+            total = splat(np.int32(0), LANES)
+            for tree in range(trees):
+                total += cast(load(distributions, (nodes[tree, point], lane), LANES), np.int32)
+            rounded = cast(total, np.float32) * (1 / trees) + 0.5
+            store(mean, (point, lane), cast(rounded, np.uint8))
+    return mean

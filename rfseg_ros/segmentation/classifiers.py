@@ -1,0 +1,116 @@
+"""How each method that runs in real time scores the superpixels of a frame."""
+
+import numpy as np
+
+from rfseg_ros.forests.boosted import StageScorer
+from rfseg_ros.forests.boxes import Integrals
+from rfseg_ros.forests.deep import DeepForest
+from rfseg_ros.forests.gaussians import score_gaussians
+from rfseg_ros.forests.ladder import AfterStep, Ladder
+from rfseg_ros.forests.lattice import average_trees, in_lanes, lattice
+from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.planes import Planes
+from rfseg_ros.forests.walk import Walk, at_roots
+from rfseg_ros.forests.working_image import WorkingImage
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.segmentation.propagation import renew_scores
+from rfseg_ros.segmentation.quadtree import PAPER_LARGEST_BLOCK, Superpixels, centre_pixels
+from rfseg_ros.segmentation.result import interpolated_result, plain_result
+
+
+class BoostedClassifier:
+    """The first stages of a ladder. Only the last of them goes by superpixels."""
+
+    largest_block, smoothing_rule, propagation_rule = 8, "edges", "drift"
+    paint = staticmethod(interpolated_result)
+
+    def __init__(self, model: Model, stages: int, after_step: AfterStep) -> None:
+        self._stages = [StageScorer(stage, model.grid) for stage in model.stages[:stages]]
+        self._ladder = Ladder(model.grid, len(model.classes), {each.zoom for each in self._stages})
+        self._ladder.after_step = after_step
+        self.grid = model.grid.zoomed(self._stages[-1].zoom)
+
+    def start(self, frame: Array) -> WorkingImage:
+        *earlier, last = self._stages
+        self._ladder.start(frame)
+        for stage in earlier:
+            self._ladder.climb(stage)
+        self._doubtful = self._ladder.prepare(last.zoom, last.certainty)
+        return self._ladder.image
+
+    def renew(self, scores: Array, superpixels: Superpixels, stale: Array) -> int:
+        """Write the scores of the stale superpixels' cells. Returns how many ran the trees."""
+        wanted, verdicts = stale & self._doubtful, np.zeros_like(scores)
+        self._ladder.add_trees(self._stages[-1], wanted, verdicts)
+        renew_scores(
+            scores, superpixels.owners, stale, self._doubtful, self._ladder.scores, verdicts
+        )
+        return int(np.count_nonzero(wanted))
+
+    def planes(self) -> Planes:
+        return self._ladder.planes
+
+
+class QuadtreeClassifier:
+    """The first paper's forest. Its scores are probabilities in 255ths."""
+
+    largest_block, smoothing_rule, propagation_rule = PAPER_LARGEST_BLOCK, "neighbours", "paper"
+    paint = staticmethod(plain_result)
+
+    def __init__(self, model: Model, forest: DeepForest, trees: int, after_step: AfterStep) -> None:
+        self.grid, self._after_step = model.grid, after_step
+        self._trees, self._levels = min(trees or forest.trees, forest.trees), forest.levels
+        self._integrals = Integrals(model.grid, forest.method, forest.lab, 0)
+        self._walk = Walk.through(forest, self._integrals)
+        self._distributions, self._gaussians = (
+            in_lanes(forest.distributions),
+            in_lanes(forest.gaussians),
+        )
+        self._leaf_of = np.cumsum(~forest.is_split, dtype=np.uint32) - np.uint32(1)
+        rows, columns = np.indices(model.grid).reshape(2, -1) // self.largest_block
+        self._tile_by_tile = np.lexsort([columns, rows])  # an order that keeps boxes in the cache
+        self._planes = Planes(model.grid, 0)
+        self._every_cell = np.ones(model.grid, np.bool_)
+        self._nothing = np.zeros((*model.grid, self._distributions.shape[1]), np.int16)
+
+    def start(self, frame: Array) -> WorkingImage:
+        self._integrals.fill(frame)
+        self._after_step("channels")
+        return self._integrals.image
+
+    def renew(self, scores: Array, superpixels: Superpixels, stale: Array) -> int:
+        cells = self._tile_by_tile[stale.ravel()[self._tile_by_tile]]
+        sides = superpixels.sides.ravel()[cells]
+        ys, xs = centre_pixels(cells, sides, self.grid)
+        nodes = self._reach_leaves(ys, xs)
+        self._after_step("forest")
+        if self._gaussians.shape[1]:
+            width, height = self.grid.working_size
+            places = xs * 256 / width, ys * 256 / height, sides * (128 / self.grid.columns)
+            leaves = self._leaf_of.take(nodes)
+            found = score_gaussians(
+                self._gaussians, leaves, *(each.astype(np.float32) for each in places)
+            )
+        else:
+            found = average_trees(self._distributions, nodes)
+        verdicts = np.zeros_like(scores)
+        verdicts.reshape(stale.size, -1)[cells] = found
+        self._after_step("leaves")
+        renew_scores(scores, superpixels.owners, stale, self._every_cell, self._nothing, verdicts)
+        return len(cells)
+
+    def every(self, stride: int) -> Array:
+        """The paper's baseline: empirical probabilities [rows, columns, lanes] at spaced pixels."""
+        ys, xs = lattice(*self.grid.working_size, stride)
+        found = average_trees(self._distributions, self._reach_leaves(ys, xs))
+        return found.reshape(ys.size, xs.size, -1)
+
+    def planes(self) -> Planes:
+        self._planes.fill(self._integrals.image.pixels)
+        return self._planes
+
+    def _reach_leaves(self, ys: Array, xs: Array) -> Array:
+        places = self._integrals.places(ys, xs)
+        nodes = at_roots(self._trees, len(places))
+        list(self._walk.advance(self._integrals, places, nodes, self._levels))
+        return nodes

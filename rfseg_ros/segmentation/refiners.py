@@ -1,0 +1,68 @@
+"""How each anytime method goes from one map of a frame to the next."""
+
+from collections.abc import Iterator
+
+from rfseg_ros.forests.boosted import StageScorer
+from rfseg_ros.forests.boxes import Integrals
+from rfseg_ros.forests.deep import DeepForest
+from rfseg_ros.forests.ladder import AfterStep, Ladder
+from rfseg_ros.forests.lattice import (
+    average_trees,
+    in_lanes,
+    integrate_class_maps,
+    lattice,
+)
+from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.walk import Walk, at_roots
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.segmentation.result import interpolated_result, plain_result
+from rfseg_ros.segmentation.smoothing import smooth
+
+
+class BoostedRefiner:
+    """A map for each stage of a ladder."""
+
+    paint = staticmethod(interpolated_result)
+
+    def __init__(self, model: Model, smoothing: bool) -> None:
+        self._stages = [StageScorer(stage, model.grid) for stage in model.stages]
+        self._ladder = Ladder(model.grid, len(model.classes), {each.zoom for each in self._stages})
+        self._smoothing = smoothing
+
+    def start(self, frame: Array) -> None:
+        self._ladder.after_step = lambda _: None
+        self._ladder.start(frame)
+
+    def maps(self, after_step: AfterStep) -> Iterator[Array]:
+        ladder = self._ladder
+        ladder.after_step = after_step
+        for stage in self._stages:
+            ladder.climb(stage)
+            yield smooth(ladder.scores, ladder.planes) if self._smoothing else ladder.scores.copy()
+
+
+class ContextRefiner:
+    """The second paper's forest: a map for each level, which is the next level's context."""
+
+    paint = staticmethod(plain_result)
+
+    def __init__(self, model: Model, forest: DeepForest, stride: int) -> None:
+        self._forest, self._distributions = forest, in_lanes(forest.distributions)
+        self._integrals = Integrals(model.grid, forest.method, forest.lab, forest.class_maps)
+        self._walk = Walk.through(forest, self._integrals)
+        ys, xs = lattice(*model.grid.working_size, stride)
+        self._places, self._shape = self._integrals.places(ys, xs), (ys.size, xs.size, -1)
+
+    def start(self, frame: Array) -> None:
+        self._integrals.fill(frame)
+
+    def maps(self, after_step: AfterStep) -> Iterator[Array]:
+        nodes, probabilities = at_roots(self._forest.trees, len(self._places)), None
+        for _ in range(self._forest.levels):
+            if probabilities is not None:
+                for _ in integrate_class_maps(self._integrals, probabilities):
+                    after_step("context")
+            for _ in self._walk.advance(self._integrals, self._places, nodes, 1):
+                after_step("forest")
+            probabilities = average_trees(self._distributions, nodes).reshape(self._shape)
+            yield probabilities

@@ -1,0 +1,63 @@
+"""Training the second paper's forest."""
+
+import math
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+from rfseg_ros.forests.deep import DeepForest
+from rfseg_ros.forests.lattice import lattice
+from rfseg_ros.forests.model import UNLABELED
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.training.box_candidates import context_features
+from rfseg_ros.training.examples import Examples, Progress
+from rfseg_ros.training.levelwise import LevelwiseTrainer, Recipe, Sheet
+
+_TREES, _LEVELS, _CANDIDATES = 5, 15, 400
+_SAMPLES = 600_000  # for each tree
+_IMAGE_SHARE = 0.7  # that a tree learns from, so that the class maps err as on new images
+_BALANCE = 0.8  # a pixel's chance to be drawn is its class's frequency to minus this power
+_STRIDE = 2  # of the pixels that walk the trees to make the class maps
+
+
+def grow_context_forest(
+    examples: Examples, settings: TrainingSettings, workers: Executor, progress: Progress
+) -> DeepForest:
+    rng, trees, classes = (
+        np.random.default_rng(settings.seed),
+        settings.trees or _TREES,
+        len(examples.classes),
+    )
+    ys, xs = lattice(*examples.grid.working_size, _STRIDE)
+    labels = [each[ys, xs].ravel() for _, each in examples.pairs]
+    pixels = np.array([np.bincount(each, minlength=UNLABELED + 1) for each in labels])
+    chances = np.stack([_chances(pixels, rng) for _ in range(trees)], axis=1)
+    sheets = []
+    for (frame, _), own, chance in zip(examples.pairs, labels, chances, strict=True):
+        tree_of, points = np.nonzero(rng.random((trees, len(own))) < chance[:, own])
+        sheets.append(Sheet(frame, ys, xs, tree_of, points, own[points]))
+    class_maps, levels = classes * settings.context, settings.stages or _LEVELS
+    propose = partial(context_features, rng)
+    recipe = Recipe(
+        "context",
+        examples.grid,
+        settings.lab,
+        classes,
+        class_maps,
+        trees,
+        levels,
+        _CANDIDATES,
+        propose,
+    )
+    return LevelwiseTrainer(recipe, sheets, rng, workers).grow(progress)
+
+
+def _chances(pixels: Array, rng: np.random.Generator) -> Array:
+    """One tree's chance to draw each pixel, from their counts; both are [images, labels]."""
+    chosen = np.zeros(pixels.shape, np.bool_)
+    chosen[rng.permutation(len(pixels))[: math.ceil(_IMAGE_SHARE * len(pixels))], :UNLABELED] = True
+    totals = (pixels * chosen).sum(axis=0)
+    weights = np.maximum(totals, 1) ** -_BALANCE
+    return chosen * weights * min(_SAMPLES, totals.sum() / 2) / max((weights * totals).sum(), 1)

@@ -1,0 +1,74 @@
+import cv2
+import numpy as np
+import pytest
+from builders import GRIDS, blocky_frame
+from oracles import box_feature, channel_values
+
+from rfseg_ros.forests import box_channels as c
+from rfseg_ros.forests.boxes import FEATURE_UNIT, OPERATIONS, WINDOWS, Integrals
+from rfseg_ros.training.box_candidates import context_features, quadtree_features
+from rfseg_ros.training.information_gain import measure_candidates
+
+
+def filled(rng, grid, method, lab=True, class_maps=0):
+    integrals, frame = (
+        Integrals(grid, method, lab, class_maps),
+        blocky_frame(rng, *grid.working_size[::-1]),
+    )
+    integrals.fill(frame)
+    return integrals, frame
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("lab", [False, True])
+def test_channels_match_opencv_and_go_on_beyond_the_edges(rng, grid, lab):
+    integrals, frame = filled(rng, grid, "quadtree", lab)
+    colours = cv2.cvtColor(frame, cv2.COLOR_BGR2Lab if lab else cv2.COLOR_BGR2RGB)
+    light = integrals.image.pixels[0, 1:-1, 1 : frame.shape[1] + 1]
+    sobels = [
+        cv2.Sobel(light, cv2.CV_16S, *way, borderType=cv2.BORDER_REPLICATE)
+        for way in [(1, 0), (0, 1)]
+    ]
+    expected = np.dstack([colours, *((abs(each) // 2).clip(0, 255) for each in sobels)])
+    window = WINDOWS["quadtree"]
+    padded = np.pad(expected, [(window.rows,) * 2, (window.columns,) * 2, (0, 0)], "edge")
+    errors = abs(channel_values(integrals)[: c.POSITION_X] - padded.transpose(2, 0, 1))
+    assert errors[: c.SOBEL_X].max() <= (3 if lab else 1)
+    assert not errors[c.SOBEL_X :].any()
+
+
+def test_position_and_coarse_class_maps_are_stretched_over_the_image(rng):
+    integrals, frame = filled(rng, GRIDS[3], "context", class_maps=1)
+    coarse = rng.integers(256, size=(*GRIDS[3], 16), dtype=np.uint8)[..., 5]
+    integrals.integrate(c.FIRST_CLASS, coarse)
+    inside, (ys, xs) = channel_values(integrals)[:, 25:-25, 25:-25], np.indices(frame.shape[:2])
+    assert np.array_equal(inside[c.FIRST_CLASS], coarse[ys // 4, xs // 4])
+    assert np.array_equal(inside[c.POSITION_X], 256 * xs // frame.shape[1])
+    assert np.array_equal(inside[c.POSITION_Y], 256 * ys // frame.shape[0])
+
+
+@pytest.mark.parametrize("method", WINDOWS)
+def test_each_papers_features_match_plain_means(rng, method):
+    integrals, frame = filled(rng, GRIDS[5], method)
+    features = (
+        quadtree_features(rng, 200, False)
+        if method == "quadtree"
+        else context_features(rng, 200, 0)
+    )
+    assert set(features.operations) == set(OPERATIONS[: 4 + (method == "context")])
+    height, width, _ = frame.shape
+    ys, xs = np.array(
+        [[0, 0], [height - 1, width - 1], *rng.integers([height, width], size=(4, 2))]
+    ).T
+    values, rows = np.zeros((6, 200), np.int16), np.arange(6)
+    places, table = integrals.places(ys, xs), integrals.lay_out(features)
+    measure_candidates(integrals.values.ravel(), places, table, 0 * rows, 200, rows, values)
+    channels = channel_values(integrals)
+    expected = [
+        [
+            box_feature(channels, WINDOWS[method], y, x, *each)
+            for each in zip(*features, strict=True)
+        ]
+        for y, x in zip(ys, xs, strict=True)
+    ]
+    assert abs(values - expected).max() < FEATURE_UNIT / 3
