@@ -68,9 +68,11 @@ def test_squares_give_their_majority_and_their_pixels_give_the_gaussians(rng):
     ],
 )
 def test_each_quadtree_variant_learns_the_road(examples, drive, variant):
-    settings = TrainingSettings("quadtree", trees=3, **variant)
-    model, (frame, truth) = train(examples, settings), drive.frame(700)
-    assert (Segmenter(model).segment(frame).mask == truth).mean() > 0.7
+    settings = TrainingSettings("quadtree", trees=5, **variant)
+    model, scenes = train(examples, settings), map(drive.frame, range(600, 900, 50))
+    right = [Segmenter(model).segment(frame).mask == truth for frame, truth in scenes]
+    # The commonest class has 0.36, and equation 8 loses much with one Gaussian.
+    assert np.mean(right) > {0: 0.85, 1: 0.5, 2: 0.75}[settings.gaussians]
     forest, boxes = model.forest, model.forest.boxes.astype(int)
     assert (forest.lab, forest.gaussians.shape[1]) == (settings.lab, settings.gaussians)
     assert (boxes[:, 0, :2] == -(boxes[:, 0, 2:] // 2)).all() == settings.fixed_box
