@@ -12,7 +12,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.planes import BORDER, RUN, Planes, count_planes, probe_offsets
-from rfseg_ros.forests.scores import LANES, MAX_SCORE
+from rfseg_ros.forests.scores import LANES, MAX_SCORE, in_lanes
 from rfseg_ros.forests.working_image import ZOOMS, Grid
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, check_array, round_up
 from rfseg_ros.kernels.compiler import kernel
@@ -72,12 +72,12 @@ class StageScorer:
 
     def __init__(self, stage: Stage, grid: Grid) -> None:
         self.zoom, self.certainty = stage.zoom, stage.certainty
-        trees, _, classes = stage.leaves.shape
+        trees = len(stage.leaves)
         spare_trees = round_up(trees, _TREES_A_PASS) - trees
         offsets = probe_offsets(stage.probes, grid.zoomed(stage.zoom))
         self._offsets = np.pad(offsets, [(0, spare_trees), (0, 0), (0, 0)])
         self._thresholds = np.pad(stage.thresholds, [(0, spare_trees), (0, 0)])
-        leaves = np.pad(stage.leaves, [(0, spare_trees), (0, 0), (0, -classes % LANES)])
+        leaves = np.pad(in_lanes(stage.leaves), [(0, spare_trees), (0, 0), (0, 0)])
         by_group = leaves.reshape(len(leaves), LEAVES, -1, LANES).transpose(2, 0, 1, 3)
         self._leaves = aligned_zeros(by_group.shape, np.int8)
         self._leaves[:] = by_group

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rfseg_ros.forests.working_image import BLUE, INTENSITY, RED
+from rfseg_ros.forests.working_image import BLUE, INTENSITY, RED, pixel_words
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import inlined, kernel
 from rfseg_ros.kernels.vector import Vector, cast, load, store
@@ -33,18 +33,15 @@ def measure_channels(pixels: Array, lab: bool, channels: Array) -> None:
 
 
 @inlined
-def _words(pixels: Array, channel: int, y: int, x: int) -> Vector:
-    return cast(load(pixels, (channel, y, x), 32), np.int16)
-
-
-@inlined
 def _sobel(pixels: Array, y: int, x: int, down: int, right: int) -> Vector:
     """The size of the gradient one way, halved so that all but the hardest edges fit a byte."""
-    total = _words(pixels, INTENSITY, y, x) * 0
+    total = pixel_words(pixels, INTENSITY, y, x) * 0
     for side in range(-1, 2):
         row, column = y + side * right, x + side * down
-        after = _words(pixels, INTENSITY, row + down, column + right)
-        total += (after - _words(pixels, INTENSITY, row - down, column - right)) * (2 - abs(side))
+        after = pixel_words(pixels, INTENSITY, row + down, column + right)
+        total += (after - pixel_words(pixels, INTENSITY, row - down, column - right)) * (
+            2 - abs(side)
+        )
     return cast(min(abs(total) >> 1, 255), np.uint8)
 
 
@@ -52,8 +49,11 @@ def _sobel(pixels: Array, y: int, x: int, down: int, right: int) -> Vector:
 def _measure(pixels: Array, channels: Array) -> None:
     for y in range(channels.shape[1]):
         for x in range(0, channels.shape[2], 32):
-            red, blue = _words(pixels, RED, y + 1, x + 1), _words(pixels, BLUE, y + 1, x + 1)
-            light = cast(_words(pixels, INTENSITY, y + 1, x + 1), np.float32)
+            red, blue = (
+                pixel_words(pixels, RED, y + 1, x + 1),
+                pixel_words(pixels, BLUE, y + 1, x + 1),
+            )
+            light = cast(pixel_words(pixels, INTENSITY, y + 1, x + 1), np.float32)
             # A working image holds no green, but its intensity does.
             green = (light * 256 - cast(red * 77 + blue * 29, np.float32)) * (1 / 150) + 0.5
             store(channels, (0, y, x), cast(red, np.uint8))

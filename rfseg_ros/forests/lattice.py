@@ -22,12 +22,6 @@ def lattice(width: int, height: int, stride: int) -> list[Array]:
     return [rows[:, None], columns[None]]
 
 
-def in_lanes(by_class: Array) -> Array:
-    """With the last axis padded by zeros to whole vectors."""
-    padding = [(0, 0)] * (by_class.ndim - 1) + [(0, -by_class.shape[-1] % LANES)]
-    return np.ascontiguousarray(np.pad(by_class, padding))
-
-
 def integrate_class_maps(integrals: Integrals, probabilities: Array) -> Iterator[None]:
     """Make uint8 probabilities [rows, columns, lanes] the next level's context, a map at a time."""
     for label in range(len(integrals.values) - FIRST_CLASS):

@@ -8,7 +8,7 @@ those of the context: a map of each class's probability from the stage before, a
 import numpy as np
 
 from rfseg_ros.forests.scores import LANES
-from rfseg_ros.forests.working_image import BLUE, CELL, INTENSITY, RED, Grid
+from rfseg_ros.forests.working_image import BLUE, CELL, INTENSITY, RED, Grid, pixel_words
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import inlined, kernel
 from rfseg_ros.kernels.vector import (
@@ -115,11 +115,6 @@ class Planes:
 
 
 @inlined
-def _words(pixels: Array, channel: int, y: int, x: int) -> Vector:
-    return cast(load(pixels, (channel, y, x), 32), np.int16)
-
-
-@inlined
 def _cell_means(column_sums: Vector) -> Vector:
     """From 16-bit sums over each pixel column of some cells to float32 means over the cells."""
     pairs = reinterpret(column_sums, np.uint64)
@@ -156,15 +151,15 @@ def _measure_cells(
             light = red = blue = across = down = rising = falling = zero
             curved = net_across = aligned = zero
             for y in range(top, top + CELL):
-                centre = _words(pixels, INTENSITY, y, x)
-                left = _words(pixels, INTENSITY, y, x - 1)
-                right = _words(pixels, INTENSITY, y, x + 1)
-                above = _words(pixels, INTENSITY, y - 1, x)
-                below = _words(pixels, INTENSITY, y + 1, x)
+                centre = pixel_words(pixels, INTENSITY, y, x)
+                left = pixel_words(pixels, INTENSITY, y, x - 1)
+                right = pixel_words(pixels, INTENSITY, y, x + 1)
+                above = pixel_words(pixels, INTENSITY, y - 1, x)
+                below = pixel_words(pixels, INTENSITY, y + 1, x)
                 dx, dy = right - left, below - above
                 light += centre
-                red += _words(pixels, RED, y, x)
-                blue += _words(pixels, BLUE, y, x)
+                red += pixel_words(pixels, RED, y, x)
+                blue += pixel_words(pixels, BLUE, y, x)
                 across += abs(dx)
                 down += abs(dy)
                 rising += abs(dx - dy)

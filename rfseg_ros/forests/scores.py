@@ -20,6 +20,12 @@ def blank_scores(classes: int) -> Array:
     return scores
 
 
+def in_lanes(by_class: Array) -> Array:
+    """With the last axis padded by zeros to whole vectors."""
+    padding = [(0, 0)] * (by_class.ndim - 1) + [(0, -by_class.shape[-1] % LANES)]
+    return np.ascontiguousarray(np.pad(by_class, padding))
+
+
 @inlined
 def highest_lane(values: Array, start: int, lanes: int) -> int:
     """The highest of `lanes` values from the flat index `start` on."""

@@ -67,6 +67,12 @@ class WorkingImage:
         pixels[:, 0], pixels[:, height + 1] = pixels[:, 1], pixels[:, height]
 
 
+@inlined
+def pixel_words(pixels: Array, channel: int, y: int, x: int) -> Vector:
+    """32 of a working image's pixels as int16, so that they can be added and subtracted."""
+    return cast(load(pixels, (channel, y, x), 32), np.int16)
+
+
 def _check_frame(frame: Array) -> None:
     if not isinstance(frame, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")

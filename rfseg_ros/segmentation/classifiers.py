@@ -7,9 +7,10 @@ from rfseg_ros.forests.boxes import Integrals
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.gaussians import score_gaussians
 from rfseg_ros.forests.ladder import AfterStep, Ladder
-from rfseg_ros.forests.lattice import average_trees, in_lanes, lattice
+from rfseg_ros.forests.lattice import average_trees, lattice
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.planes import Planes
+from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
 from rfseg_ros.forests.working_image import WorkingImage
 from rfseg_ros.kernels.arrays import Array

@@ -8,11 +8,11 @@ from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.ladder import AfterStep, Ladder
 from rfseg_ros.forests.lattice import (
     average_trees,
-    in_lanes,
     integrate_class_maps,
     lattice,
 )
 from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.result import interpolated_result, plain_result

@@ -25,11 +25,8 @@ _STRIDE = 2  # of the pixels that walk the trees to make the class maps
 def grow_context_forest(
     examples: Examples, settings: TrainingSettings, workers: Executor, progress: Progress
 ) -> DeepForest:
-    rng, trees, classes = (
-        np.random.default_rng(settings.seed),
-        settings.trees or _TREES,
-        len(examples.classes),
-    )
+    rng = np.random.default_rng(settings.seed)
+    trees, classes = settings.trees or _TREES, len(examples.classes)
     ys, xs = lattice(*examples.grid.working_size, _STRIDE)
     labels = [each[ys, xs].ravel() for _, each in examples.pairs]
     pixels = np.array([np.bincount(each, minlength=UNLABELED + 1) for each in labels])

@@ -13,7 +13,8 @@ import numpy as np
 
 from rfseg_ros.forests.boxes import Features, Integrals
 from rfseg_ros.forests.deep import GAUSSIAN, DeepForest
-from rfseg_ros.forests.lattice import average_trees, in_lanes, integrate_class_maps
+from rfseg_ros.forests.lattice import average_trees, integrate_class_maps
+from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.kernels.arrays import Array, round_up

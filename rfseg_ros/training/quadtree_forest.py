@@ -31,11 +31,8 @@ _MOST_SAMPLES = 1_000_000  # for each tree: beyond 1,000 images, each gives fewe
 def grow_quadtree_forest(
     examples: Examples, settings: TrainingSettings, workers: Executor, progress: Progress
 ) -> DeepForest:
-    rng, trees, classes = (
-        np.random.default_rng(settings.seed),
-        settings.trees or _TREES,
-        len(examples.classes),
-    )
+    rng = np.random.default_rng(settings.seed)
+    trees, classes = settings.trees or _TREES, len(examples.classes)
     count = min(_SAMPLES_AN_IMAGE, -(-_MOST_SAMPLES // len(examples.pairs)))
     drawn = [
         _draw_sheet(frame, labels, trees, count, settings.superpixels, rng)

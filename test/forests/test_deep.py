@@ -10,8 +10,9 @@ from rfseg_ros.forests import walk
 from rfseg_ros.forests.box_channels import FIRST_CLASS
 from rfseg_ros.forests.boxes import DIAGONAL, WINDOWS, Integrals
 from rfseg_ros.forests.gaussians import score_gaussians
-from rfseg_ros.forests.lattice import average_trees, in_lanes, lattice
+from rfseg_ros.forests.lattice import average_trees, lattice
 from rfseg_ros.forests.model_file import find_model
+from rfseg_ros.forests.scores import in_lanes
 
 
 @pytest.mark.parametrize("method", WINDOWS)
