@@ -31,7 +31,7 @@ TRAININGS = {
 BARE = {"smoothing": False, "propagation": False}
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "every pixel": ("pixels", {"baseline_stride": 1}),
-    "pixel stride": ("pixels", {"baseline_stride": 9}),
+    "pixel stride": ("pixels", {"baseline_stride": 5}),
     "superpixels": ("free-box", BARE),
     "superpixels, RGB": ("rgb", BARE),
     "fixed box": ("empirical", BARE),

@@ -54,6 +54,8 @@ def channel_values(integrals):
 
 
 def box_feature(channels, window, y, x, operation, channel_pair, box_pair):
+    y, x = y >> -window.zoom, x >> -window.zoom
+
     def mean(channel, top, left, height, width):
         row, column = y + window.rows + int(top), x + window.columns + int(left)
         return channels[channel, row : row + int(height), column : column + int(width)].mean()

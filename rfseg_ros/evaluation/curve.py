@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from rfseg_ros.files import replacing
 
 _MEASURES = {"global": "global accuracy", "class_average": "class average", "miou": "mIoU"}
-_MOST_LABELS = 8  # on one line
+_LABEL_WIDTH = 0.07  # of the time axis
 
 
 def draw_curves(curves: Mapping[str, Sequence[dict[str, Any]]], path: Path) -> None:
@@ -17,11 +17,15 @@ def draw_curves(curves: Mapping[str, Sequence[dict[str, Any]]], path: Path) -> N
     figure = Figure(figsize=(7, 3.5 * len(curves)), layout="constrained")
     panels = figure.subplots(len(curves), squeeze=False)[:, 0]
     for axes, (title, series) in zip(panels, curves.items(), strict=True):
-        times, step = [each["p50_ms"] for each in series], -(-len(series) // _MOST_LABELS)
+        times = [each["p50_ms"] for each in series]
         for key, name in _MEASURES.items():
             values = [each[key] for each in series]
             axes.plot(times, values, "o-", markersize=4, label=name)
-            for point in list(zip(times, values, strict=True))[::-step]:
+            labelled = float("inf")
+            for point in sorted(zip(times, values, strict=True), reverse=True):
+                if labelled - point[0] < _LABEL_WIDTH * max(times):
+                    continue
+                labelled = point[0]
                 above = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center"}
                 axes.annotate(f"{point[1]:.1f}", point, fontsize=8, **above)
         axes.set(title=title, xlabel="median time from frame to mask (ms)", ylabel="percent")

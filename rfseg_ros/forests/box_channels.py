@@ -5,7 +5,7 @@ import numpy as np
 from rfseg_ros.forests.working_image import BLUE, INTENSITY, RED, pixel_words
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import inlined, kernel
-from rfseg_ros.kernels.vector import Vector, cast, load, store
+from rfseg_ros.kernels.vector import Vector, cast, halve, load, store
 
 COLOURS = range(3)
 SOBEL_X, SOBEL_Y, POSITION_X, POSITION_Y, FIRST_CLASS = range(3, 8)
@@ -26,7 +26,10 @@ _CURVE = np.where(_LIGHT > 0.008856, np.cbrt(_LIGHT), 7.787 * _LIGHT + 16 / 116)
 
 
 def measure_channels(pixels: Array, lab: bool, channels: Array) -> None:
-    """Fill uint8 `channels` [POSITION_X, height, width and more] from a working image's pixels."""
+    """Fill uint8 `channels` [POSITION_X, height, width and more] from a working image's pixels.
+
+    They may have half its size: gradients are then taken first, so that fine texture still shows.
+    """
     _measure(pixels, channels)
     if lab:
         _to_lab(channels)
@@ -47,20 +50,33 @@ def _sobel(pixels: Array, y: int, x: int, down: int, right: int) -> Vector:
 
 @kernel
 def _measure(pixels: Array, channels: Array) -> None:
+    scale = (pixels.shape[1] - 2) // channels.shape[1]
+    lines = np.zeros((scale, POSITION_X, scale * channels.shape[2]), np.uint8)
     for y in range(channels.shape[1]):
-        for x in range(0, channels.shape[2], 32):
-            red, blue = (
-                pixel_words(pixels, RED, y + 1, x + 1),
-                pixel_words(pixels, BLUE, y + 1, x + 1),
-            )
-            light = cast(pixel_words(pixels, INTENSITY, y + 1, x + 1), np.float32)
-            # A working image holds no green, but its intensity does.
-            green = (light * 256 - cast(red * 77 + blue * 29, np.float32)) * (1 / 150) + 0.5
-            store(channels, (0, y, x), cast(red, np.uint8))
-            store(channels, (1, y, x), cast(min(max(green, 0), 255), np.uint8))
-            store(channels, (2, y, x), cast(blue, np.uint8))
-            store(channels, (SOBEL_X, y, x), _sobel(pixels, y + 1, x + 1, 0, 1))
-            store(channels, (SOBEL_Y, y, x), _sobel(pixels, y + 1, x + 1, 1, 0))
+        for line in range(scale):
+            _measure_line(pixels, scale * y + line + 1, lines[line])
+        for channel in range(POSITION_X):
+            for x in range(0, channels.shape[2], 32):
+                if scale == 1:
+                    values = load(lines, (0, channel, x), 32)
+                else:
+                    upper = load(lines, (0, channel, 2 * x), 64)
+                    values = halve(upper, load(lines, (1, channel, 2 * x), 64))
+                store(channels, (channel, y, x), values)
+
+
+@kernel
+def _measure_line(pixels: Array, y: int, line: Array) -> None:
+    for x in range(0, line.shape[1], 32):
+        red, blue = pixel_words(pixels, RED, y, x + 1), pixel_words(pixels, BLUE, y, x + 1)
+        light = cast(pixel_words(pixels, INTENSITY, y, x + 1), np.float32)
+        # A working image holds no green, but its intensity does.
+        green = (light * 256 - cast(red * 77 + blue * 29, np.float32)) * (1 / 150) + 0.5
+        store(line, (0, x), cast(red, np.uint8))
+        store(line, (1, x), cast(min(max(green, 0), 255), np.uint8))
+        store(line, (2, x), cast(blue, np.uint8))
+        store(line, (SOBEL_X, x), _sobel(pixels, y, x + 1, 0, 1))
+        store(line, (SOBEL_Y, x), _sobel(pixels, y, x + 1, 1, 0))
 
 
 @kernel

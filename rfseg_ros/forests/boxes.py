@@ -5,28 +5,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rfseg_ros.forests import box_channels as c
-from rfseg_ros.forests.working_image import Grid, WorkingImage
+from rfseg_ros.forests.working_image import COARSE, NORMAL, Grid, WorkingImage
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import inlined, kernel
+from rfseg_ros.kernels.vector import last_lane, load, running_sum, store
 
 OPERATIONS = SINGLE, DIFFERENCE, SUM, ABSOLUTE_DIFFERENCE, DIAGONAL = range(5)
 # A feature is laid out as a row of one cache line, which starts with eight corners.
-_WEIGHT, _OTHER_SIGN, IS_DIAGONAL, FREE_COLUMN, _COLUMNS = 8, 10, 11, 12, 16
+_WEIGHT, OPERATION, FREE_COLUMN, COLUMNS = 8, 10, 11, 16
 FEATURE_UNIT = 32  # a feature is a mean of bytes, or of two, in these fractions
+FRACTION_BITS = 16  # that `weighted_sum` has beyond a feature's
 
 
 class Window(NamedTuple):
     """What a method's boxes may cover."""
 
-    rows: int  # working pixels each way from the pixel that is classified
+    zoom: int  # of the integral images
+    rows: int  # their pixels each way from the pixel that is classified
     columns: int
     dtype: type  # integral images wrap round, so this need only hold the sum of the largest box
     channels: tuple[int, ...]  # class maps aside
 
 
 WINDOWS = {
-    "quadtree": Window(80, 60, np.uint16, (*c.COLOURS, c.SOBEL_X, c.SOBEL_Y)),
-    "context": Window(25, 25, np.uint32, (*c.COLOURS, c.POSITION_X, c.POSITION_Y)),
+    "quadtree": Window(COARSE, 40, 30, np.uint16, (*c.COLOURS, c.SOBEL_X, c.SOBEL_Y)),
+    "context": Window(NORMAL, 25, 25, np.uint32, (*c.COLOURS, c.POSITION_X, c.POSITION_Y)),
 }
 
 
@@ -47,7 +50,7 @@ class Integrals:
 
     def __init__(self, grid: Grid, method: str, lab: bool, class_maps: int) -> None:
         self.image, self._window, self._lab = WorkingImage(grid), WINDOWS[method], lab
-        self._width, self._height = width, height = grid.working_size
+        self.size = width, height = grid.zoomed(self._window.zoom).working_size
         self._channels = aligned_zeros((c.POSITION_X, height, round_up(width, 32)), np.uint8)
         shape = height + 2 * self._window.rows + 1, width + 2 * self._window.columns + 1
         self.values = aligned_zeros((c.FIRST_CLASS + class_maps, *shape), self._window.dtype)
@@ -63,18 +66,19 @@ class Integrals:
         c.measure_channels(self.image.pixels, self._lab, self._channels)
         for channel in self._window.channels:
             if channel < c.POSITION_X:
-                self.integrate(channel, self._channels[channel, :, : self._width])
+                self.integrate(channel, self._channels[channel, :, : self.size[0]])
 
     def integrate(self, channel: int, values: Array) -> None:
         """Set a channel to uint8 values of any size, stretched to the image's."""
         _integrate(values, self._window.rows, self._window.columns, self.values[channel])
 
     def places(self, rows: Array, columns: Array) -> Array:
-        """uint32: what `feature` takes for the pixels at these coordinates."""
+        """uint32: what `weighted_sum` takes for the working pixels at these coordinates."""
+        rows, columns = rows >> -self._window.zoom, columns >> -self._window.zoom
         return (rows * self.values.shape[2] + columns).astype(np.uint32).ravel()
 
     def lay_out(self, features: Features) -> Array:
-        """uint32 [features, columns], for `feature`."""
+        """uint32 [features, COLUMNS], for `weighted_sum`."""
         _, height, width = self.values.shape
         top, left, rows, columns = features.boxes.astype(np.int64).transpose(2, 0, 1)
         first = features.channels.astype(np.int64) * height + top + self._window.rows
@@ -82,12 +86,11 @@ class Integrals:
         corners = np.dstack(
             [first, first + columns, first + rows * width, first + rows * width + columns]
         )
-        weights = (FEATURE_UNIT << 16) // (rows * columns)
+        weights = (FEATURE_UNIT << FRACTION_BITS) // (rows * columns)
         weights[:, 1] *= np.array([0, -1, 1, -1, 1])[features.operations]
-        table = aligned_zeros((len(first), _COLUMNS), np.int32)
-        table[:, :_WEIGHT], table[:, _WEIGHT:_OTHER_SIGN] = corners.reshape(-1, 8), weights
-        table[:, _OTHER_SIGN] = np.where(features.operations == ABSOLUTE_DIFFERENCE, -1, 1)
-        table[:, IS_DIAGONAL] = features.operations == DIAGONAL
+        table = aligned_zeros((len(first), COLUMNS), np.int32)
+        table[:, :_WEIGHT], table[:, _WEIGHT:OPERATION] = corners.reshape(-1, 8), weights
+        table[:, OPERATION] = features.operations
         return table.view(np.uint32)
 
 
@@ -98,27 +101,31 @@ def _box(values: Array, place: int, a: int, b: int, c: int, d: int) -> np.int64:
 
 
 @inlined
-def feature(values: Array, place: int, table: Array, row: int) -> Any:
-    """A row of `lay_out` at one of `places`, on flattened integral images.
+def cell(table: Array, row: int, column: Any) -> Any:
+    """From a flattened table, where `row` is the index of the row's first column."""
+    return table[np.uint64(row) + np.uint64(column)]
 
-    For a row with IS_DIAGONAL, subtract `other_quadrants`. A branch in here would make numba count
-    references to the arrays, which takes three times as long as the feature.
+
+@inlined
+def weighted_sum(values: Array, place: int, table: Array, row: int) -> np.int32:
+    """A row of `lay_out` at one of `places`, on a flattened table and integral images.
+
+    The caller subtracts `other_quadrants` for DIAGONAL, and drops the sign for ABSOLUTE_DIFFERENCE.
+    A branch in here would make numba count references to the arrays, at three times the cost.
     """
-    first = _box(values, place, table[row, 0], table[row, 1], table[row, 2], table[row, 3])
-    second = _box(values, place, table[row, 4], table[row, 5], table[row, 6], table[row, 7])
-    value = (
-        first * np.int32(table[row, _WEIGHT]) + second * np.int32(table[row, _WEIGHT + 1])
-    ) >> 16
-    return max(value, value * np.int32(table[row, _OTHER_SIGN]))
+    a, b, c, d = cell(table, row, 0), cell(table, row, 1), cell(table, row, 2), cell(table, row, 3)
+    first = _box(values, place, a, b, c, d) * cell(table, row, _WEIGHT)
+    a, b, c, d = cell(table, row, 4), cell(table, row, 5), cell(table, row, 6), cell(table, row, 7)
+    return np.int32(first + _box(values, place, a, b, c, d) * cell(table, row, _WEIGHT + 1))
 
 
 @inlined
 def other_quadrants(values: Array, place: int, table: Array, row: int) -> Any:
-    top, left, centre = table[row, 1], table[row, 2], table[row, 3]
-    right, bottom = table[row, 5], table[row, 6]
+    top, left, centre = cell(table, row, 1), cell(table, row, 2), cell(table, row, 3)
+    right, bottom = cell(table, row, 5), cell(table, row, 6)
     upper = _box(values, place, top, top + right - centre, centre, right)
     lower = _box(values, place, left, centre, left + bottom - centre, bottom)
-    return (upper + lower) * np.int32(table[row, _WEIGHT]) >> 16
+    return (upper + lower) * cell(table, row, _WEIGHT) >> FRACTION_BITS << FRACTION_BITS
 
 
 @kernel
@@ -127,14 +134,24 @@ def _integrate(values: Array, above: int, beside: int, integral: Array) -> None:
     sources = np.empty(integral.shape[1] - 1, np.uint32)
     for x in range(len(sources)):
         sources[x] = min(max(x - beside, 0), width - 1) * values.shape[1] // width
-    sums, summed = np.zeros(integral.shape[1], integral.dtype), -1
+    line, summed = np.zeros(integral.shape[1] + 32, integral.dtype), -1
     for y in range(len(integral) - 1):
         row = min(max(y - above, 0), height - 1) * len(values) // height
         if row != summed:
-            summed, total, line = row, 0, values[row]
-            for x in range(len(sources)):
-                total += line[sources[x]]
-                sums[x + 1] = total
+            summed, source, stretched = row, values[row], line[1:]
+            if len(source) == width:  # a plain copy is several times quicker
+                stretched[:beside], stretched[beside + width :] = source[0], source[-1]
+                inside = stretched[beside:]
+                for x in range(width):
+                    inside[x] = source[x]
+            else:
+                for x in range(len(sources)):
+                    stretched[x] = source[sources[x]]
+            before = load(line, 0, 32) * 0
+            for x in range(0, integral.shape[1], 32):
+                sums = running_sum(load(line, x, 32))
+                store(line, x, sums + before)
+                before += last_lane(sums)
         upper, lower = integral[y], integral[y + 1]
-        for x in range(len(sums)):
-            lower[x] = upper[x] + sums[x]
+        for x in range(len(lower)):
+            lower[x] = upper[x] + line[x]

@@ -52,6 +52,12 @@ class Model:
             self._check_ladder()
         elif self.forest.distributions.shape[1] != len(self.classes):
             raise InputError(f"the forest's nodes do not hold {len(self.classes)} classes")
+        if self._is_halved and any(side % 2 for side in self.grid):
+            raise InputError(f"this forest needs a grid of even sides, not {self.grid}")
+
+    @property
+    def _is_halved(self) -> bool:
+        return self.method == "quadtree" or any(stage.zoom == COARSE for stage in self.stages)
 
     @property
     def method(self) -> str:
@@ -79,8 +85,6 @@ class Model:
         zooms = [stage.zoom for stage in self.stages]
         if zooms != sorted(zooms):
             raise InputError("a stage is coarser than the one before it")
-        if COARSE in zooms and any(side % 2 for side in self.grid):
-            raise InputError(f"a coarse stage needs a grid of even sides, not {self.grid}")
         if self.stages[0].probes[..., 0].max() >= IMAGE_PLANES:
             raise InputError("the first stage reads class maps, but no stage makes them")
         if any(stage.leaves.shape[2] != len(self.classes) for stage in self.stages):

@@ -5,20 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from rfseg_ros.forests.boxes import (
+    ABSOLUTE_DIFFERENCE,
+    COLUMNS,
+    DIAGONAL,
+    FRACTION_BITS,
     FREE_COLUMN,
-    IS_DIAGONAL,
+    OPERATION,
     Features,
     Integrals,
-    feature,
+    cell,
     other_quadrants,
+    weighted_sum,
 )
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import load, prefetch, store
 
-_THRESHOLD, _NEXT_SPLITS = FREE_COLUMN, FREE_COLUMN + 1
-_PLACE, _SPLIT = np.uint64(1), np.uint64(2)  # in a walker, after its index in the nodes
+# A test fails on one range of sums, which also serves for those that drop the sign.
+_NODE, _LOWEST, _SPAN, _CHILDREN = range(FREE_COLUMN, FREE_COLUMN + 4)
+_PLACE, _STATE, _WALKER = np.uint64(1), np.uint64(2), np.uint64(4)  # after its index in the nodes
 _GROUP = 64  # neighbouring points that walk together: their boxes and tests stay in the cache
 _SLICE = 60_000  # tests: a third of a millisecond on a desktop core
 
@@ -29,7 +35,10 @@ def at_roots(trees: int, points: int) -> Array:
 
 
 class Walk:
-    """Tests laid out for the integral images that they read."""
+    """Tests laid out for the integral images that they read.
+
+    A walker's state is where its test starts in the table or, at a leaf, the node's complement.
+    """
 
     def __init__(
         self,
@@ -39,16 +48,20 @@ class Walk:
         thresholds: Array,
         first_child: int,
     ) -> None:
-        self._table = integrals.lay_out(features)
-        self._split_of = np.where(is_split, np.cumsum(is_split) - 1, -1).astype(np.int32)
-        self._first_child = first_child
-        # A forest that is still growing has no entry for the newest children.
-        children = np.pad(self._split_of, (0, 2 * len(thresholds)), constant_values=-1)[
-            first_child:
-        ]
-        columns = self._table.view(np.int32)
-        columns[:, _THRESHOLD] = thresholds
-        columns[:, _NEXT_SPLITS : _NEXT_SPLITS + 2] = children[: 2 * len(thresholds)].reshape(-1, 2)
+        splits = np.flatnonzero(is_split)
+        # A forest that is still growing has no entry in `is_split` for the newest children.
+        self._states = ~np.arange(first_child + 2 * len(splits), dtype=np.uint32)
+        self._states[splits] = COLUMNS * np.arange(len(splits))
+        limits = thresholds.astype(np.int64) << FRACTION_BITS
+        unsigned = features.operations == ABSOLUTE_DIFFERENCE
+        lowest = np.where(unsigned & (limits >= 0), -limits, -(2**31))
+        table = integrals.lay_out(features)
+        table[:, _NODE], table[:, _LOWEST] = splits, lowest
+        table[:, _SPAN] = limits + 2**FRACTION_BITS - 1 - lowest
+        table[:, _CHILDREN : _CHILDREN + 2] = self._states[first_child:].reshape(-1, 2)
+        self._table = table.ravel()
+        # With None, the kernel is compiled without that branch, and keeps its registers.
+        self._diagonals = True if DIAGONAL in features.operations else None
 
     @classmethod
     def through(cls, forest: DeepForest, integrals: Integrals) -> "Walk":
@@ -62,9 +75,7 @@ class Walk:
 
         Yields after each slice of the places, so that the caller can give up in good time.
         """
-        if not len(self._table):  # the roots had too few samples to split
-            return
-        tests, step = (self._split_of, self._table, self._first_child), _SLICE // len(nodes) + 1
+        tests, step = (self._states, self._table, self._diagonals), _SLICE // len(nodes) + 1
         for first in range(0, len(places), step):
             last = min(first + step, len(places))
             _advance(integrals.values.ravel(), places, nodes, first, last, *tests, levels)
@@ -78,36 +89,45 @@ def _advance(
     nodes: Array,
     first: int,
     last: int,
-    split_of: Array,
+    states: Array,
     table: Array,
-    first_child: int,
+    diagonals: bool | None,
     levels: int,
 ) -> None:
     """Level by level, so that one point's cache misses overlap those of the next."""
     all_nodes, walkers = nodes.ravel(), np.empty((len(nodes) * _GROUP + 1) * 4, np.uint32)
     for group in range(first, last, _GROUP):
-        end = 0
+        end = np.uint64(0)
         for tree in range(len(nodes)):
             for point in range(group, min(group + _GROUP, last)):
-                slot, at = np.uint32(tree * len(places) + point), np.uint64(end)
-                walkers[at], walkers[at + _PLACE] = slot, places[np.uint32(point)]
-                walkers[at + _SPLIT] = split_of[all_nodes[slot]]
-                end += 4
+                walkers[end] = slot = np.uint32(tree * len(places) + point)
+                walkers[end + _PLACE] = places[np.uint32(point)]
+                walkers[end + _STATE] = state = states[all_nodes[slot]]
+                end += _WALKER * np.uint64(np.int32(state) >= 0)
         for _ in range(levels):
-            # Drop the walkers that are at a leaf.
-            kept = 0
-            for start in range(0, end, 4):
-                goes_on = int(np.int32(walkers[np.uint64(start) + _SPLIT]) >= 0)
-                store(walkers, kept, load(walkers, start, 4))
-                kept += 4 * goes_on
-            end = kept
-            for index in range(end // 4):
-                at = np.uint64(4 * index)
-                place, row = walkers[at + _PLACE], walkers[at + _SPLIT]
-                value = feature(values, place, table, row)
-                if table[row, IS_DIAGONAL]:
+            signs = np.uint32(0)
+            for at in range(np.uint64(0), end, _WALKER):
+                place, row = walkers[at + _PLACE], walkers[at + _STATE]
+                value = np.int64(weighted_sum(values, place, table, row))
+                if diagonals is not None and cell(table, row, OPERATION) == DIAGONAL:
                     value -= other_quadrants(values, place, table, row)
-                passed = np.uint32(value > np.int32(table[row, _THRESHOLD]))
-                all_nodes[walkers[at]] = first_child + 2 * row + passed
-                walkers[at + _SPLIT] = following = table[row, np.uint32(_NEXT_SPLITS + passed)]
-                prefetch(table, (max(int(np.int32(following)), 0), 0))
+                passed = np.uint32(value - cell(table, row, _LOWEST)) > cell(table, row, _SPAN)
+                walkers[at + _STATE] = state = cell(table, row, _CHILDREN + passed)
+                signs |= state
+                prefetch(table, state)
+            if np.int32(signs) < 0:
+                end = _drop_arrived(walkers, end, all_nodes)
+        for at in range(np.uint64(0), end, _WALKER):
+            all_nodes[walkers[at]] = cell(table, walkers[at + _STATE], _NODE)
+
+
+@kernel
+def _drop_arrived(walkers: Array, end: np.uint64, nodes: Array) -> np.uint64:
+    """Note the leaves that walkers have reached. The others' nodes are wrong until they stop."""
+    kept = np.uint64(0)
+    for at in range(np.uint64(0), end, _WALKER):
+        state = walkers[at + _STATE]
+        nodes[walkers[at]] = ~state
+        store(walkers, kept, load(walkers, at, 4))
+        kept += _WALKER * np.uint64(np.int32(state) >= 0)
+    return kept

@@ -7,7 +7,16 @@ import numpy as np
 from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import inlined, kernel
-from rfseg_ros.kernels.vector import Vector, average, cast, load, prefetch, reinterpret, store
+from rfseg_ros.kernels.vector import (
+    Vector,
+    average,
+    cast,
+    halve,
+    load,
+    prefetch,
+    reinterpret,
+    store,
+)
 
 CELL = 4  # working pixels along the side of a cell
 INTENSITY, RED, BLUE = range(3)
@@ -133,9 +142,7 @@ def _halve(source: Array, target: Array) -> None:
             for x in range(0, source.shape[2] - 64, 64):
                 upper = load(source, (channel, 2 * y - 1, x + 1), 64)
                 lower = load(source, (channel, 2 * y, x + 1), 64)
-                pairs = reinterpret(average(upper, lower), np.uint16)
-                mean = ((pairs & 255) + (pairs >> 8)) >> 1  # down, as `average` rounds up
-                store(target, (channel, y, x // 2 + 1), cast(mean, np.uint8))
+                store(target, (channel, y, x // 2 + 1), halve(upper, lower))
 
 
 @inlined

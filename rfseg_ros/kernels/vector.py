@@ -60,7 +60,10 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: _Vect
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: _VectorType) -> Any:
-    """Point at `args[0][args[1]]`. A vector may run on into the next row, but not past the end."""
+    """Point at `args[0][args[1]]`. A vector may run on into the next row, but not past the end.
+
+    One of no lanes reads nothing, so it may point anywhere.
+    """
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
     if isinstance(index_type, types.BaseTuple):
@@ -73,11 +76,12 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, vector: _Vec
             offset = builder.add(builder.mul(offset, size), index)
     else:
         offset = context.cast(builder, args[1], index_type, types.intp)
-    if checks_bounds():
+    if checks_bounds() and vector.lanes:
         for end in offset, builder.add(offset, cgutils.intp_t(vector.lanes - 1)):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
     pointer = builder.gep(array.data, [offset])
-    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
+    wanted = context.get_value_type(vector).as_pointer() if vector.lanes else cgutils.voidptr_t
+    return builder.bitcast(pointer, wanted)
 
 
 @intrinsic
@@ -107,14 +111,14 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to bring the item where `load` would read into the cache."""
+    """Start to bring the item where `load` would read into the cache. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _address(context, builder, signature, args, _VectorType(array.dtype, 1))
+        pointer = _address(context, builder, signature, args, _VectorType(array.dtype, 0))
         options = _LANE(0), _LANE(3), _LANE(1)  # to read, in the nearest cache, as data
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _LANE, _LANE, _LANE])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch")
-        builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), *options])
+        builder.call(function, [pointer, *options])
 
     return types.none(array, index), generate
 
@@ -183,6 +187,28 @@ def bits(_: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
     return types.uint64(mask), generate
+
+
+@intrinsic
+def running_sum(_: Any, vector: Any) -> Any:
+    """Add to each integer lane all those before it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, count = args[0], vector.lanes
+        for power in range(count.bit_length() - 1):
+            lanes = ir.VectorType(_LANE, count)([count + at - 2**power for at in range(count)])
+            value = builder.add(value, builder.shuffle_vector(value.type(None), value, lanes))
+        return value
+
+    return vector(vector), generate
+
+
+@intrinsic
+def last_lane(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], _LANE(vector.lanes - 1))
+
+    return vector.dtype(vector), generate
 
 
 def _float_function(name: str) -> Any:
@@ -285,6 +311,13 @@ def excess(left: Vector, right: Vector) -> Vector:
 def average(left: Vector, right: Vector) -> Vector:
     """The mean of two byte vectors, rounded up. LLVM makes it one instruction."""
     return cast((cast(left, types.uint16) + cast(right, types.uint16) + 1) >> 1, types.uint8)
+
+
+@inlined
+def halve(upper: Vector, lower: Vector) -> Vector:
+    """The means of the 2x2 squares in two rows of bytes."""
+    pairs = reinterpret(average(upper, lower), types.uint16)
+    return cast(((pairs & 255) + (pairs >> 8)) >> 1, types.uint8)  # down, as `average` rounds up
 
 
 @inlined

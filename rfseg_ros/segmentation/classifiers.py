@@ -14,7 +14,7 @@ from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
 from rfseg_ros.forests.working_image import WorkingImage
 from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.propagation import renew_scores
+from rfseg_ros.segmentation.propagation import renew_scores, spread_scores
 from rfseg_ros.segmentation.quadtree import PAPER_LARGEST_BLOCK, Superpixels, centre_pixels
 from rfseg_ros.segmentation.result import interpolated_result, plain_result
 
@@ -71,8 +71,6 @@ class QuadtreeClassifier:
         rows, columns = np.indices(model.grid).reshape(2, -1) // self.largest_block
         self._tile_by_tile = np.lexsort([columns, rows])  # an order that keeps boxes in the cache
         self._planes = Planes(model.grid, 0)
-        self._every_cell = np.ones(model.grid, np.bool_)
-        self._nothing = np.zeros((*model.grid, self._distributions.shape[1]), np.int16)
 
     def start(self, frame: Array) -> WorkingImage:
         self._integrals.fill(frame)
@@ -94,15 +92,13 @@ class QuadtreeClassifier:
             )
         else:
             found = average_trees(self._distributions, nodes)
-        verdicts = np.zeros_like(scores)
-        verdicts.reshape(stale.size, -1)[cells] = found
+        spread_scores(scores, superpixels.owners, cells, found)
         self._after_step("leaves")
-        renew_scores(scores, superpixels.owners, stale, self._every_cell, self._nothing, verdicts)
         return len(cells)
 
     def every(self, stride: int) -> Array:
         """The paper's baseline: empirical probabilities [rows, columns, lanes] at spaced pixels."""
-        ys, xs = lattice(*self.grid.working_size, stride)
+        ys, xs = (2 * each for each in lattice(*self._integrals.size, stride))
         found = average_trees(self._distributions, self._reach_leaves(ys, xs))
         return found.reshape(ys.size, xs.size, -1)
 

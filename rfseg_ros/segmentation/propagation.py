@@ -6,7 +6,7 @@ from rfseg_ros.forests.scores import LANES
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import load, store
+from rfseg_ros.kernels.vector import cast, load, store
 from rfseg_ros.segmentation.quadtree import Superpixels
 
 _BAND = 8  # rows that take their turn together: whole rows let the forest skip the others' runs
@@ -80,3 +80,14 @@ def renew_scores(
             old = load(scores, at, LANES)
             change = load(inherited, at, LANES) + verdict - old
             store(scores, at, old + change * np.int16(stale[owner]))
+
+
+@kernel
+def spread_scores(scores: Array, owners: Array, centres: Array, found: Array) -> None:
+    """Give some centres the uint8 scores `found` for them, and every cell those of its centre."""
+    lanes, owners = scores.shape[2], owners.ravel()
+    for lane in range(0, lanes, LANES):
+        for index, centre in enumerate(centres):
+            store(scores, centre * lanes + lane, cast(load(found, (index, lane), LANES), np.int16))
+        for cell, owner in enumerate(owners):
+            store(scores, cell * lanes + lane, load(scores, owner * lanes + lane, LANES))

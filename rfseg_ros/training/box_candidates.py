@@ -7,8 +7,8 @@ from rfseg_ros.forests.boxes import DIAGONAL, DIFFERENCE, SINGLE, WINDOWS, Featu
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.quadtree import PAPER_GRID
 
-# The first paper's lengths are for 960x720, and scale to the working image: down, then across.
-_SCALE = np.array(PAPER_GRID.working_size[::-1]) / [720, 960]
+# The first paper's lengths are for 960x720, and scale to the integral images: down, then across.
+_SCALE = np.array(PAPER_GRID.zoomed(WINDOWS["quadtree"].zoom).working_size[::-1]) / [720, 960]
 _FARTHEST, _LARGEST = np.rint(100 * _SCALE).astype(int), np.rint(24 * _SCALE).astype(int)
 
 _KINDS = PIXELS, HAAR, RECTANGLE, CENTRED, TWO_RECTANGLES, POSITION = range(6)

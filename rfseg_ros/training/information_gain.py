@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from rfseg_ros.forests.boxes import IS_DIAGONAL, feature, other_quadrants
+from rfseg_ros.forests.boxes import (
+    ABSOLUTE_DIFFERENCE,
+    COLUMNS,
+    DIAGONAL,
+    FRACTION_BITS,
+    OPERATION,
+    cell,
+    other_quadrants,
+    weighted_sum,
+)
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import load, select, store
@@ -28,12 +37,17 @@ def measure_candidates(
     values: Array,
 ) -> None:
     """Write to each sample's row of int16 `values` `count` pooled features, from its first on."""
+    table = pool.ravel()
     for sample in range(len(places)):
-        table, out = pool[firsts[sample] :], values[rows[sample]]
+        place, out = places[sample], values[rows[sample]]
         for candidate in range(count):
-            out[candidate] = feature(integrals, places[sample], table, candidate)
-            if table[candidate, IS_DIAGONAL]:
-                out[candidate] -= other_quadrants(integrals, places[sample], table, candidate)
+            row = (firsts[sample] + candidate) * COLUMNS
+            operation = cell(table, row, OPERATION)
+            value = np.int64(weighted_sum(integrals, place, table, row))
+            if operation == DIAGONAL:
+                value -= other_quadrants(integrals, place, table, row)
+            value >>= FRACTION_BITS
+            out[candidate] = max(value, value * (1 - 2 * (operation == ABSOLUTE_DIFFERENCE)))
 
 
 @kernel

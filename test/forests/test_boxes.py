@@ -6,6 +6,7 @@ from oracles import box_feature, channel_values
 
 from rfseg_ros.forests import box_channels as c
 from rfseg_ros.forests.boxes import FEATURE_UNIT, OPERATIONS, WINDOWS, Integrals
+from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.training.box_candidates import context_features, quadtree_features
 from rfseg_ros.training.information_gain import measure_candidates
 
@@ -19,22 +20,35 @@ def filled(rng, grid, method, lab=True, class_maps=0):
     return integrals, frame
 
 
+def halved(image):
+    return image.reshape(len(image) // 2, 2, -1, 2, image.shape[2]).mean(axis=(1, 3))
+
+
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("lab", [False, True])
-def test_channels_match_opencv_and_go_on_beyond_the_edges(rng, grid, lab):
-    integrals, frame = filled(rng, grid, "quadtree", lab)
+def test_colours_match_opencv_and_go_on_beyond_the_edges(rng, grid, lab):
+    integrals, frame = filled(rng, grid, "context", lab)
     colours = cv2.cvtColor(frame, cv2.COLOR_BGR2Lab if lab else cv2.COLOR_BGR2RGB)
+    padded = np.pad(colours, [(25, 25), (25, 25), (0, 0)], "edge").transpose(2, 0, 1)
+    assert abs(channel_values(integrals)[: c.SOBEL_X] - padded).max() <= (3 if lab else 1)
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_the_quadtree_forest_sees_colours_and_gradients_halved(rng, grid):
+    integrals, frame = filled(rng, grid.zoomed(1), "quadtree", lab=False)
     light = integrals.image.pixels[0, 1:-1, 1 : frame.shape[1] + 1]
     sobels = [
         cv2.Sobel(light, cv2.CV_16S, *way, borderType=cv2.BORDER_REPLICATE)
         for way in [(1, 0), (0, 1)]
     ]
-    expected = np.dstack([colours, *((abs(each) // 2).clip(0, 255) for each in sobels)])
+    expected = halved(
+        np.dstack([frame[..., ::-1], *((abs(each) // 2).clip(0, 255) for each in sobels)])
+    )
     window = WINDOWS["quadtree"]
     padded = np.pad(expected, [(window.rows,) * 2, (window.columns,) * 2, (0, 0)], "edge")
     errors = abs(channel_values(integrals)[: c.POSITION_X] - padded.transpose(2, 0, 1))
-    assert errors[: c.SOBEL_X].max() <= (3 if lab else 1)
-    assert not errors[c.SOBEL_X :].any()
+    assert errors[: c.SOBEL_X].max() < 2
+    assert errors[c.SOBEL_X :].max() < 1
 
 
 def test_position_and_coarse_class_maps_are_stretched_over_the_image(rng):
@@ -49,7 +63,7 @@ def test_position_and_coarse_class_maps_are_stretched_over_the_image(rng):
 
 @pytest.mark.parametrize("method", WINDOWS)
 def test_each_papers_features_match_plain_means(rng, method):
-    integrals, frame = filled(rng, GRIDS[5], method)
+    integrals, frame = filled(rng, Grid(22, 66), method)
     features = (
         quadtree_features(rng, 200, False)
         if method == "quadtree"

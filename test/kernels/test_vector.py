@@ -58,6 +58,16 @@ def test_exp_keeps_its_stated_precision():
     assert np.allclose(apply(lambda a, _: v.exp(a), values, values), np.exp(values), 2e-4, 0)
 
 
+def test_running_sums_wrap(rng):
+    words = rng.integers(2**16, size=256, dtype=np.uint16)
+    sums = apply(lambda a, _: v.running_sum(a), words, words)
+    lanes = np.flatnonzero(sums != words.cumsum(dtype=np.uint16))[0]
+    assert lanes >= 16
+    assert (sums == words.reshape(-1, lanes).cumsum(1, np.uint16).ravel()).all()
+    last = apply(lambda a, b: b * 0 + v.last_lane(a), words, words)
+    assert (last == words[lanes - 1 :: lanes].repeat(lanes)).all()
+
+
 def test_reductions(rng):
     @numba.njit
     def reduce(array):

@@ -3,7 +3,7 @@ import pytest
 from builders import random_scores
 
 from rfseg_ros.forests.working_image import Grid
-from rfseg_ros.segmentation.propagation import Propagation, renew_scores
+from rfseg_ros.segmentation.propagation import Propagation, renew_scores, spread_scores
 from rfseg_ros.segmentation.quadtree import Superpixels
 
 GRID = Grid(37, 5)
@@ -58,3 +58,15 @@ def test_only_the_cells_of_stale_superpixels_are_renewed(rng, classes):
             expected[cell] = inherited[cell] + (verdicts[centre] if doubtful[cell] else 0)
     renew_scores(scores, owners, stale, doubtful, inherited, verdicts)
     assert np.array_equal(scores, expected)
+
+
+@pytest.mark.parametrize("classes", [3, 20])
+def test_every_cell_takes_the_old_or_new_scores_of_its_centre(rng, classes):
+    scores, centres = random_scores(rng, GRID, classes), rng.permutation(np.prod(GRID))[:9]
+    owners = rng.choice(centres, GRID).astype(np.uint32)
+    owners.flat[centres] = centres
+    found = rng.integers(256, size=(4, scores.shape[2]), dtype=np.uint8)
+    expected = scores.reshape(owners.size, -1).copy()
+    expected[centres[:4]] = found
+    spread_scores(scores, owners, centres[:4], found)
+    assert np.array_equal(scores, expected[owners])
