@@ -20,7 +20,7 @@ setup(
     install_requires=["numba>=0.55", "numpy>=1.21", "tqdm>=4.60"],
     extras_require={
         "opencv": ["opencv-python-headless>=4.5.4"],
-        "bags": ["rosbags>=0.10"],
+        "bags": ["rosbags>=0.11.9,<0.12"],  # reading a truncated bag uses its inner parts
         "plots": ["matplotlib>=3.5"],
         "rivals": ["onnxruntime"],
         "ros-wheels": [
@@ -39,6 +39,7 @@ setup(
             "rfseg = rfseg_ros.cli.main:main",
             "segmentation_node = rfseg_ros.ros.main:segmentation_node",
             "anytime_node = rfseg_ros.ros.main:anytime_node",
+            "replay_node = rfseg_ros.ros.main:replay_node",
         ]
     },
     zip_safe=False,

@@ -56,6 +56,7 @@ class Experiments:
         for name, (dataset, *options) in TRAININGS.items():
             if not (path := folder / f"{name}.npz").exists():
                 command = ["-m", "rfseg_ros", "train", data / dataset, "-o", path, *options]
+                command.append("--no-holdout")
                 subprocess.run([sys.executable, *map(str, command)], check=True)
         self.models: dict[str, Any] = {
             name: load_model(folder / f"{name}.npz") for name in TRAININGS
@@ -200,4 +201,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(run_program("papers", main, interrupted=130))
+    sys.exit(run_program("papers", main))

@@ -1,5 +1,22 @@
-"""The one error that is the user's to fix."""
+"""What is the user's to fix."""
+
+import sys
+
+FRAME_FAULTS = BAD_ENCODING, BAD_SIZE, DAMAGED = "encoding", "size", "damaged"
 
 
 class InputError(ValueError):
     """A file, frame or setting cannot be used. The message is one line that names the cause."""
+
+
+class FrameError(InputError):
+    """A camera's message cannot be used, for one of the `FRAME_FAULTS`."""
+
+    def __init__(self, fault: str, message: str) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+def warn(message: str) -> None:
+    """Tell the user of a fault in the input that the work goes on without."""
+    print(f"warning: {' '.join(message.split())}", file=sys.stderr)

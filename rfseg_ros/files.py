@@ -1,9 +1,19 @@
 """Writing files without ever leaving half of one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from rfseg_ros.errors import InputError
+
+
+def check_output_file(path: Path, suffixes: Sequence[str]) -> None:
+    """Refuse now what would otherwise fail after the work is done."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"the output must be a {' or '.join(suffixes)} file, not {path}")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: its folder is missing or read-only")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from rfseg_ros.errors import InputError
 
 DEFAULT_MODEL = "street"
 REALTIME_STAGES, MAX_STAGES = 2, 32
+MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
 
 
 class Setting(NamedTuple):
@@ -16,6 +17,7 @@ class Setting(NamedTuple):
     description: str
     limits: tuple[Any, Any] | None = None
     choices: tuple[str, ...] = ()
+    live: bool = False  # a running node takes a new value
 
     def check(self, value: Any) -> None:
         kind, noun = {
@@ -53,10 +55,19 @@ class Settings:
 @dataclass(frozen=True)
 class MaskSettings(Settings):
     smoothing: bool = setting(
-        True, "Share scores between neighbours, unless the model is a context forest."
+        True, "Share scores between neighbours, unless the model is a context forest.", live=True
     )
     min_confidence: float = setting(
-        0.0, "Label a pixel 255 where its class is less probable than this.", limits=(0.0, 1.0)
+        0.0,
+        "Label a pixel 255 where its class is less probable than this.",
+        limits=(0.0, 1.0),
+        live=True,
+    )
+    min_region: int = setting(
+        0,
+        "Give a region of fewer mask pixels than this the class of its largest neighbour.",
+        limits=(0, 1_000_000),
+        live=True,
     )
 
 
@@ -67,18 +78,29 @@ class SegmenterSettings(MaskSettings):
         "Take at most this many of the model's stages: more are slower and more accurate.",
         limits=(1, MAX_STAGES),
     )
-    quadtree: bool = setting(True, "Classify one cell for each even block, not every cell.")
-    max_variance: float = setting(
-        49.0, "Split a block while its intensity variance exceeds this.", limits=(0.0, 16384.0)
+    quadtree: bool = setting(
+        True, "Classify one cell for each even block, not every cell.", live=True
     )
-    propagation: bool = setting(True, "Keep the scores of superpixels that have not changed.")
+    max_variance: float = setting(
+        49.0,
+        "Split a block while its intensity variance exceeds this.",
+        limits=(0.0, 16384.0),
+        live=True,
+    )
+    propagation: bool = setting(
+        True, "Keep the scores of superpixels that have not changed.", live=True
+    )
     max_intensity_change: float = setting(
         5.0,
         "Classify a superpixel again once its mean intensity has moved by more than this.",
         limits=(0.0, 255.0),
+        live=True,
     )
     refresh_period: int = setting(
-        4, "Classify every superpixel at least once in this many frames.", limits=(1, 100)
+        4,
+        "Classify every superpixel at least once in this many frames.",
+        limits=(1, 100),
+        live=True,
     )
     smallest_block: int = setting(
         1, "Never split a block of at most this many cells a side.", limits=(1, 16)
@@ -155,6 +177,16 @@ _METHODS_WITH = {
 
 
 @dataclass(frozen=True)
+class CameraSettings(Settings):
+    bit_depth: int = setting(
+        16,
+        "How many bits of a 16-bit encoding the camera fills, from the lowest.",
+        limits=(8, 16),
+        live=True,
+    )
+
+
+@dataclass(frozen=True)
 class NodeSettings(Settings):
     model: str = setting(DEFAULT_MODEL, "The name of a bundled model, or the path of a model file.")
     transport: str = setting(
@@ -162,6 +194,45 @@ class NodeSettings(Settings):
         "Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.",
         choices=("auto", "raw", "compressed"),
     )
+    enabled: bool = setting(True, "Answer frames; if not, only count them.", live=True)
+    max_rate: float = setting(
+        0.0,
+        "Answer at most this many frames a second; 0 sets no cap.",
+        limits=(0.0, 10000.0),
+        live=True,
+    )
+    ignore_mask: str = setting(
+        "", "An image that is white where pixels are to be 255, as on a bonnet."
+    )
+    output_scale: float = setting(
+        1.0,
+        "The size of the output, as a share of the frame's width and height.",
+        limits=(0.01, 1.0),
+    )
+    input_timeout: float = setting(
+        1.0,
+        "Report WARN after this many seconds without a frame, and ERROR after three times that.",
+        limits=(0.01, 3600.0),
+        live=True,
+    )
+    max_latency_ms: float = setting(
+        250.0,
+        "Report WARN if the 99th percentile of latency passes this, and ERROR if the median does.",
+        limits=(0.0, 60000.0),
+        live=True,
+    )
+
+
+@dataclass(frozen=True)
+class ReplaySettings(Settings):
+    input: str = setting("", "A bag, a video or a folder of images.")
+    topic: str = setting("", "A bag's image topic, if it has several.")
+    rate: float = setting(
+        1.0, "The speed, as a multiple of the recording's own.", limits=(0.001, 1000.0)
+    )
+    loop: bool = setting(False, "Start again at the end.")
+    record: str = setting("", "A new .mcap file for the nodes' masks and confidence.")
+    subscribers: int = setting(1, "Wait until this many subscribe to the images.", limits=(0, 100))
 
 
 @dataclass(frozen=True)
@@ -170,8 +241,9 @@ class DeadlineSettings(Settings):
         0.0,
         "Stop refining this long after a frame has arrived; 0 sets no deadline.",
         limits=(0.0, 60000.0),
+        live=True,
     )
 
 
-_NODE_GROUPS = NodeSettings, SegmenterSettings, AnytimeSettings, DeadlineSettings
+_NODE_GROUPS = NodeSettings, CameraSettings, SegmenterSettings, AnytimeSettings, DeadlineSettings
 NODE_PARAMETERS = [*dict.fromkeys(each for group in _NODE_GROUPS for each in group.describe())]

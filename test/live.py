@@ -13,7 +13,9 @@ rclpy = pytest.importorskip("rclpy")
 
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
@@ -44,12 +46,15 @@ class Rig:
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.log.touch()
+        self._processes = []
         self.received = defaultdict(list)
         self.listen("/diagnostics", DiagnosticArray)
 
     def run(self, command, **options):
-        with self.log.open("w") as log:
+        """`process` is the latest."""
+        with self.log.open("a") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        self._processes.append(self.process)
 
     def start(self, *arguments, name="segmentation_node", **parameters):
         settings = [word for pair in parameters.items() for word in ("-p", "{}:={}".format(*pair))]
@@ -105,6 +110,24 @@ class Rig:
         self.wait(client.service_is_ready)
         return self.wait(client.call_async(kind.Request(**request)).result)
 
+    def set(self, node="segmentation_node", **values):
+        """Returns why the node refused, or nothing."""
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        answer = self.call(
+            SetParametersAtomically, "set_parameters_atomically", node, parameters=parameters
+        )
+        assert answer.result.successful != bool(answer.result.reason)
+        return answer.result.reason
+
+    def until_status(self, text, name=""):
+        def matching():
+            status = self.status(name)
+            return text in status["message"] and status
+
+        return self.wait(matching)
+
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)
         try:
@@ -113,7 +136,7 @@ class Rig:
             self.process.kill()
 
     def close(self):
-        if self.process:
+        for self.process in self._processes:  # noqa: B020
             self.stop()
         self.executor.shutdown()
         self.node.destroy_node()

@@ -7,7 +7,7 @@ def run(body, preamble=""):
 from rfseg_ros.program import run_program
 def body():
     {body}
-raise SystemExit(run_program("tool", body, interrupted=130))
+raise SystemExit(run_program("tool", body))
 """
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
 

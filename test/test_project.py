@@ -11,11 +11,13 @@ from rfseg_ros.settings import NODE_PARAMETERS
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors"},
-    {"files", "settings", "program"},
+    {"files", "settings"},
+    {"program"},
     {"kernels"},
     {"forests"},
     {"segmentation", "media"},
-    {"evaluation", "training"},
+    {"evaluation"},
+    {"training"},
     {"ros"},
     {"cli"},
 ]
@@ -51,9 +53,16 @@ def test_the_parameter_file_holds_the_defaults():
 
 def test_the_node_reference_lists_each_parameter_as_it_is():
     reference = (ROOT / "docs/node.md").read_text()
-    for name, default, description, limits, choices in NODE_PARAMETERS:
+    for name, default, description, limits, choices, live in NODE_PARAMETERS:
         allowed = "{} to {}".format(*limits) if limits else ", ".join(choices)
-        cells = f"`{name}`", type(default).__name__, f"`{default}`".lower(), allowed, description
+        cells = (
+            f"`{name}`",
+            type(default).__name__,
+            f"`{default}`".lower(),
+            allowed,
+            "yes" * live,
+            description,
+        )
         assert f"| {' | '.join(cells)} |" in reference
 
 

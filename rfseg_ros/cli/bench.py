@@ -1,4 +1,4 @@
-"""Time both segmenters on this machine, on one thread.
+"""Time both segmenters on this machine, on one thread and a recording's first 100 frames.
 
 examples: rfseg bench
           rfseg bench drive.mp4 --rival small_cnn.onnx --node
@@ -31,13 +31,7 @@ _LADDER_VARIANTS = {f"stages {count}": {"stages": count} for count in (1, 3)}
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        nargs="?",
-        type=Path,
-        help=f"a video or a folder of consecutive frames, of which the first {_FRAMES} are used"
-        " (default: a rendered 960x720 drive)",
-    )
+    common.add_recording(parser, "a rendered 960x720 drive")
     parser.add_argument("--model", default=DEFAULT_MODEL, help=common.MODEL_HELP)
     parser.add_argument(
         "--rival", type=Path, action="append", default=[], help="an ONNX network to time as well"
@@ -70,7 +64,7 @@ def run(arguments: Namespace) -> None:
 def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
     from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side, time_steps
-    from rfseg_ros.media.recording import Recording
+    from rfseg_ros.media.recording import open_recording
 
     model = load_model(arguments.model)
     contenders: dict[str, Callable[[Any], object]] = {}
@@ -82,7 +76,7 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     if model.refinements:
         contenders["anytime stage"] = AnytimeSegmenter(model).refine
     contenders |= {path.name: OnnxRival(path) for path in arguments.rival}
-    frames = list(islice(Recording(source), _FRAMES))
+    frames = list(islice(open_recording(source, arguments.topic, arguments.bit_depth), _FRAMES))
     return {
         "input": str(arguments.input or "a rendered drive"),
         "frames": len(frames),
@@ -104,7 +98,8 @@ def _time_nodes(source: Path, scratch: Path, arguments: Namespace) -> dict[str, 
     report: dict[str, Any] = {}
     for node, rate in common.progress(trials, "timing nodes"):
         count = round(arguments.passes * _SECONDS_A_NODE_PASS * rate)
-        report |= run_trial([node], Stream(source, rate, count, _FRAMES), scratch / node.name)
+        stream = Stream(source, arguments.topic, arguments.bit_depth, rate, count, _FRAMES)
+        report |= run_trial([node], stream, scratch / node.name)
     return report
 
 

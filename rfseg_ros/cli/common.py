@@ -1,14 +1,26 @@
 """Options and output that several subcommands share."""
 
-import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from rfseg_ros.errors import InputError
-from rfseg_ros.settings import DEFAULT_MODEL, Settings
+from rfseg_ros import files
+from rfseg_ros.errors import InputError, warn
+from rfseg_ros.settings import (
+    DEFAULT_MODEL,
+    AnytimeSettings,
+    CameraSettings,
+    SegmenterSettings,
+    Settings,
+)
+
+if TYPE_CHECKING:
+    from rfseg_ros import Model, Result
+    from rfseg_ros.media.dataset import Dataset
+    from rfseg_ros.media.shots import Recording
 
 Item = TypeVar("Item")
 MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree or street-context"
@@ -16,7 +28,7 @@ MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree 
 
 def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
     settings = dict.fromkeys(each for group in groups for each in group.describe())
-    for name, default, description, _, choices in settings:
+    for name, default, description, _, choices, _ in settings:
         kind: dict[str, Any] = (
             {"choices": choices} if choices else {"type": type(default), "metavar": "N"}
         )
@@ -26,8 +38,68 @@ def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
         parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=text, **kind)
 
 
-def chosen_settings(arguments: Namespace, group: type[Settings]) -> dict[str, Any]:
-    return {each.name: getattr(arguments, each.name) for each in group.describe()}
+def chosen_settings(arguments: Namespace, *groups: type[Settings]) -> dict[str, Any]:
+    return {each.name: getattr(arguments, each.name) for one in groups for each in one.describe()}
+
+
+def add_recording(parser: ArgumentParser, otherwise: str = "") -> None:
+    """The input is optional if `otherwise` says what stands in for it."""
+    text = "a bag, a video, a folder of images or an image"
+    optional: dict[str, Any] = {"nargs": "?"} if otherwise else {}
+    text += f" (default: {otherwise})" if otherwise else ""
+    parser.add_argument("input", type=Path, help=text, **optional)
+    parser.add_argument("--topic", default="", help="a bag's image topic, if it has several")
+    add_settings(parser, CameraSettings)
+
+
+def open_recording(arguments: Namespace) -> "Recording":
+    from rfseg_ros.media import recording
+
+    camera = CameraSettings(arguments.bit_depth)
+    return recording.open_recording(arguments.input, arguments.topic, camera.bit_depth)
+
+
+def add_dataset(parser: ArgumentParser, split_help: str) -> None:
+    parser.add_argument(
+        "dataset",
+        type=Path,
+        help="a folder from CVAT, labelme or Roboflow, or with images/, labels/ and labelmap.txt",
+    )
+    parser.add_argument("--split", help=split_help)
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="treat this class as unlabeled; may be repeated",
+    )
+
+
+def report_strays(dataset: "Dataset") -> None:
+    if strays := dataset.strays:
+        warn(
+            f"ignored {sum(strays.values())} stray pixels of no class in {len(strays)} label"
+            f" images, most in {max(strays, key=strays.__getitem__)}"
+        )
+
+
+class MaskMaker(NamedTuple):
+    segment: Callable[[Any], "Result"]
+    reset: Callable[[], None]
+
+
+def mask_maker(model: "Model", best: bool, **settings: Any) -> MaskMaker:
+    """The last anytime stage if `best`, else the real-time map; or the one that the model has."""
+    from rfseg_ros import AnytimeSegmenter, Segmenter
+
+    def of(group: type[Settings]) -> dict[str, Any]:
+        return {each.name: settings.get(each.name, each.default) for each in group.describe()}
+
+    if model.is_realtime and not (best and model.refinements):
+        segmenter = Segmenter(model, **of(SegmenterSettings))
+        return MaskMaker(segmenter.segment, segmenter.reset)
+    refine = AnytimeSegmenter(model, **of(AnytimeSettings)).refine
+    return MaskMaker(lambda frame: deque(refine(frame), maxlen=1).pop(), lambda: None)
 
 
 def add_sequence_option(parser: ArgumentParser) -> None:
@@ -43,13 +115,16 @@ def add_json_option(parser: ArgumentParser) -> None:
 
 
 def check_output_file(path: Path, suffixes: Sequence[str], overwrite: bool) -> None:
-    """Refuse now what would otherwise fail, or destroy a file, after the work is done."""
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise InputError(f"the output must be a {' or '.join(suffixes)} file, not {path}")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: its folder is missing or read-only")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; pass --overwrite to replace it")
+    files.check_output_file(path, suffixes)
+    check_replaceable([path], overwrite)
+
+
+def check_replaceable(paths: Iterable[Path], overwrite: bool) -> set[Path]:
+    """Returns those that exist."""
+    existing = set(filter(Path.exists, paths))
+    if existing and not overwrite:
+        raise InputError(f"{min(existing)} exists; pass --overwrite to replace it")
+    return existing
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
@@ -57,7 +132,7 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
     from tqdm import tqdm
 
     interval = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(items, description, total, leave=False, delay=1, mininterval=interval)
+    return tqdm(items, description, total or None, leave=False, delay=1, mininterval=interval)
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

@@ -17,6 +17,7 @@ from rfseg_ros.settings import DEFAULT_MODEL, Setting, TrainingSettings
 
 if TYPE_CHECKING:
     from rfseg_ros.forests.model import LabelClass
+    from rfseg_ros.media.shots import Recording
     from rfseg_ros.ros.trial.records import Records
 
 _RATE = 30.0
@@ -28,7 +29,7 @@ _LADDER = TrainingSettings(stages=5, trees=16)
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("input", nargs="?", type=Path, help="a video or a folder of frames")
+    common.add_recording(parser, "a rendered drive")
     parser.add_argument("--model", help=f"{common.MODEL_HELP}, which an input defaults to")
     parser.add_argument("--frames", type=int, default=_FRAMES.default, help=_FRAMES.description)
     parser.add_argument(
@@ -42,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import InputError, load_model
-    from rfseg_ros.media.recording import Recording
+    from rfseg_ros.media.recording import open_recording
     from rfseg_ros.ros.trial.records import Records
     from rfseg_ros.ros.trial.runner import Stream, nodes_for, require_ros, run_trial
 
@@ -55,15 +56,16 @@ def run(arguments: Namespace) -> None:
     with TemporaryDirectory() as temporary:
         scratch, heard = Path(temporary), Path(temporary, "heard")
         source = arguments.input or _render(scratch / "stream", arguments.frames)
-        count = sum(1 for _ in islice(Recording(source), arguments.frames))
+        recording = open_recording(source, arguments.topic, arguments.bit_depth)
+        count = sum(1 for _ in islice(recording, arguments.frames))
         model = arguments.model or (DEFAULT_MODEL if arguments.input else _train(scratch))
         classes = load_model(model).classes
         print(f"Streaming {count} frames at {_RATE:.0f} Hz through the nodes")
-        stream = Stream(source, _RATE, count)
+        stream = Stream(source, arguments.topic, arguments.bit_depth, _RATE, count)
         common.print_trials(run_trial(nodes_for(model), stream, heard, keep_masks=True))
         if not arguments.input and not arguments.model:
             _score(scratch / "stream", Records(heard))
-        _draw(source, Records(heard), classes, *outputs)
+        _draw(recording, Records(heard), classes, *outputs)
     print(f"Look at {outputs[0]} and {outputs[1].name}")
 
 
@@ -100,26 +102,30 @@ def _score(folder: Path, records: "Records") -> None:
     classes = dataset.labelmap.classes
     for topic in MASK, BEST:
         pairs = records.with_masks((labels for _, labels in dataset), topic)
-        scores = common.describe_accuracy(score_masks(pairs, classes, classes))
+        scores = common.describe_accuracy(score_masks(pairs, classes))
         print(f"{topic} on the rendered frames: {scores}")
 
 
 def _draw(
-    source: Path, records: "Records", classes: "tuple[LabelClass, ...]", picture: Path, video: Path
+    recording: "Recording",
+    records: "Records",
+    classes: "tuple[LabelClass, ...]",
+    picture: Path,
+    video: Path,
 ) -> None:
     from rfseg_ros.media.colouring import Palette, contact_sheet
     from rfseg_ros.media.images import write_image
-    from rfseg_ros.media.recording import Recording, write_video
+    from rfseg_ros.media.video import write_video
     from rfseg_ros.ros.trial.records import BEST, MASK, REFINEMENTS
 
     palette = Palette(classes)
     number, arrivals = records.best_kept_frame()
-    tiles = {"camera": next(islice(Recording(source), number, None))}
+    tiles = {"camera": next(islice(recording, number, None))}
     for topic, arrival in arrivals:
         name = f"anytime stage {arrival.ordinal}" if topic == REFINEMENTS else "real time"
         mask = records.mask(topic, number, arrival.ordinal)
         tiles[f"{name}, after {arrival.latency * 1e3:.1f} ms"] = palette.colour(mask)
     write_image(picture, contact_sheet(tiles))
     topic = MASK if records.arrivals(MASK) else BEST
-    overlays = (palette.overlay(*pair) for pair in records.with_masks(Recording(source), topic))
+    overlays = (palette.overlay(*pair) for pair in records.with_masks(recording, topic))
     write_video(video, overlays, _RATE)

@@ -18,10 +18,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros.forests.deep import DeepForest
+    from rfseg_ros.forests.model import UNCALIBRATED
     from rfseg_ros.forests.model_file import find_model, load_model
 
     path = find_model(arguments.model)
     model, size = load_model(path), path.stat().st_size
+    is_calibrated = bool((model.calibration != UNCALIBRATED).any())
     width, height = model.grid.working_size
     stages: list[dict[str, Any]] = [
         {"trees": len(stage.leaves), "cells": model.grid.zoomed(stage.zoom)[::-1]}
@@ -39,12 +41,13 @@ def run(arguments: Namespace) -> None:
             "working_size": [width, height],
             "stages": stages,
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
+            "calibrated": is_calibrated,
             "notes": model.notes,
         }
         print(json.dumps(summary, indent=2))
         return
     print(f"{path} ({size / 1e6:.2f} MB)")
-    print(f"working size {width}x{height}")
+    print(f"working size {width}x{height}, confidence {'' if is_calibrated else 'un'}calibrated")
     for number, stage in enumerate(stages, 1):
         print(line.format(number=number, **stage))
     if model.notes:  # without control characters, which a terminal would obey

@@ -1,32 +1,36 @@
-"""Label an image, a folder of images or a video.
+"""Label every frame of a bag, a video, a folder of images or one image.
 
-examples: rfseg segment photos -o masks            one PNG of class ids for each image
+examples: rfseg segment photos -o masks              one PNG of class ids for each frame
           rfseg segment photo.jpg -o mask.png
-          rfseg segment drive.mp4 -o overlay.mp4   a video to look at
+          rfseg segment drive.mp4 -o overlay.mp4     a video to look at
+          rfseg segment my_bag -o masks.mcap         a bag with the nodes' topics
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import InputError, warn
 from rfseg_ros.settings import DEFAULT_MODEL, AnytimeSettings, SegmenterSettings
 
 if TYPE_CHECKING:
     from rfseg_ros import Model, Result
-    from rfseg_ros.media.recording import Recording
+    from rfseg_ros.media.shots import Recording, Shot
+
+    Labelled = Iterator[tuple[Shot, Any, Result]]
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="an image, a folder of images or a video")
+    common.add_recording(parser)
     parser.add_argument(
-        "-o", "--output", required=True, help="a folder, or a .png, .mp4 or .avi file"
+        "-o", "--output", required=True, help="a folder, or a .png, .mp4, .avi or .mcap file"
     )
     parser.add_argument("--model", default=DEFAULT_MODEL, help=common.MODEL_HELP)
+    parser.add_argument(
+        "--anytime", action="store_true", help="take the last anytime stage: slower, and better"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace existing output")
     common.add_sequence_option(parser)
     common.add_settings(parser, SegmenterSettings, AnytimeSettings)
@@ -36,58 +40,57 @@ def run(arguments: Namespace) -> None:
     from rfseg_ros import load_model
     from rfseg_ros.media.colouring import Palette
     from rfseg_ros.media.images import write_image
-    from rfseg_ros.media.recording import VIDEO_CODECS, Recording, write_video
+    from rfseg_ros.media.video import write_video
 
-    recording, output = Recording(arguments.input), Path(arguments.output)
+    recording, output = common.open_recording(arguments), Path(arguments.output)
     to_folder = (
         output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
     )
     model = load_model(arguments.model)
-    segment = _segmenter(model, arguments, arguments.sequence or recording.is_video)
+    settings = common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings)
+    settings["propagation"] &= arguments.sequence or recording.is_sequence
+    labelled = _label(recording, common.mask_maker(model, arguments.anytime, **settings))
     old_files = _check_output(recording, output, to_folder, arguments.overwrite)
-    frames = _read(recording)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
     if to_folder:
-        for frame, name in zip(frames, recording.names(), strict=False):
-            write_image(path := output / f"{name}.png", segment(frame).mask)
+        for shot, _, result in labelled:
+            write_image(path := output / f"{shot.name}.png", result.mask)
             old_files.discard(path)
         if old_files:
-            _warn(f"{len(old_files)} older files remain among the masks, from {min(old_files)} on")
-    elif output.suffix.lower() in VIDEO_CODECS:
-        palette = Palette(model.classes)
-        overlays = (palette.overlay(frame, segment(frame).mask) for frame in frames)
-        write_video(output, overlays, recording.rate)
+            warn(f"{len(old_files)} older files remain among the masks, from {min(old_files)} on")
+    elif output.suffix.lower() == ".mcap":
+        _write_bag(output, labelled, model, arguments.min_confidence)
+    elif output.suffix.lower() == ".png":
+        [(_, _, result)] = labelled
+        write_image(output, result.mask)
     else:
-        [frame] = frames
-        write_image(output, segment(frame).mask)
+        palette = Palette(model.classes)
+        overlays = (palette.overlay(frame, result.mask) for _, frame, result in labelled)
+        write_video(output, map(palette.with_legend, overlays), recording.rate)
     print(f"Wrote {output}")
 
 
-def _segmenter(
-    model: "Model", arguments: Namespace, in_sequence: bool
-) -> Callable[[Any], "Result"]:
-    """The real-time one, or for a context model the anytime one's last result."""
-    from rfseg_ros import AnytimeSegmenter, Segmenter
+def _label(recording: "Recording", maker: common.MaskMaker) -> "Labelled":
+    from rfseg_ros.media.shots import follows
 
-    if not model.is_realtime:
-        anytime = AnytimeSegmenter(model, **common.chosen_settings(arguments, AnytimeSettings))
-        return lambda frame: deque(anytime.refine(frame), maxlen=1).pop()
-    settings = common.chosen_settings(arguments, SegmenterSettings)
-    settings["propagation"] &= in_sequence
-    return Segmenter(model, **settings).segment
+    previous = 0
+    shots = common.progress(recording.shots(), "labelling", recording.length)
+    for shot, frame in recording.decoded(shots):
+        if not follows(previous, shot.stamp):
+            maker.reset()
+        previous = shot.stamp
+        yield shot, frame, maker.segment(frame)
 
 
-def _read(recording: "Recording") -> Iterator[Any]:
-    count = 0
-    for frame in common.progress(recording, "labelling", recording.length):
-        count += 1
-        yield frame
-    if count < recording.length:  # no error, since some containers only estimate their length
-        _warn(f"{recording.path} ended after {count} of the {recording.length} frames it claims")
+def _write_bag(path: Path, labelled: "Labelled", model: "Model", threshold: float) -> None:
+    from rfseg_ros.media.bag_writer import writing_bag
 
-
-def _warn(message: str) -> None:
-    print(f"rfseg: warning: {message}", file=sys.stderr)
+    with writing_bag(path) as bag:
+        for number, (shot, _, result) in enumerate(labelled):
+            if not number:
+                bag.write_classes("/segmentation/label_info", shot, model.classes, threshold)
+            bag.write_image("/segmentation/mask", shot, result.mask)
+            bag.write_image("/segmentation/confidence", shot, result.confidence)
 
 
 def _check_output(
@@ -95,22 +98,18 @@ def _check_output(
 ) -> set[Path]:
     """Returns the existing files that the output may replace."""
     from rfseg_ros.media.images import by_stem
-    from rfseg_ros.media.recording import VIDEO_CODECS
+    from rfseg_ros.media.video import VIDEO_CODECS
 
-    sources = {path.resolve() for path in [recording.path, *recording.images]}
-    suffixes = [*VIDEO_CODECS, ".png"] if len(recording.images) == 1 else VIDEO_CODECS
+    is_one_image = not recording.is_sequence and recording.length == 1
     if not to_folder:
-        if output.suffix.lower() not in suffixes:
-            raise InputError(f"{output} must be a folder, an .mp4 or .avi, or a .png for one image")
+        if output.suffix.lower() not in [*VIDEO_CODECS, ".mcap", *[".png"] * is_one_image]:
+            raise InputError(
+                f"{output} must be a folder, an .mp4, .avi or .mcap, or a .png for one image"
+            )
         targets = [output]
-    elif recording.is_video:
-        targets = list(output.glob("[0-9]" * 6 + ".png"))
+    elif recording.is_sequence:
+        targets = list(output.glob("[0-9]" * 6 + "*.png"))
     else:
-        targets = [output / f"{path.stem}.png" for path in by_stem(recording.images).values()]
-    for target in output, *targets:
-        if target.resolve() in sources:
-            raise InputError(f"{target} is the input; choose another output")
-    existing = set(filter(Path.exists, targets))
-    if existing and not overwrite:
-        raise InputError(f"{min(existing)} exists; pass --overwrite to replace it")
-    return existing
+        targets = [output / f"{path.stem}.png" for path in by_stem(recording.files).values()]
+    recording.check_outputs(output, *targets)
+    return common.check_replaceable(targets, overwrite)

@@ -1,51 +1,101 @@
 """Train a model on labelled images.
 
-example: rfseg train my_dataset -o my_model.npz
+examples: rfseg train my_dataset -o my_model.npz
+          rfseg train cvat_export -o my_model.npz --ignore background
 """
 
 import time
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rfseg_ros.cli.common import (
-    add_settings,
-    check_output_file,
-    chosen_settings,
-    print_table,
-    progress,
-)
+from rfseg_ros.cli import common
+from rfseg_ros.errors import warn
 from rfseg_ros.settings import TrainingSettings
+
+if TYPE_CHECKING:
+    from rfseg_ros.training.examples import Examples
+    from rfseg_ros.training.rehearsal import Rehearsal
+
+_FEWEST_IMAGES, _FEWEST_PIXELS = 2, 1000  # of a class, at the working size
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("dataset", type=Path, help="a folder with images/, labels/, labelmap.txt")
+    common.add_dataset(parser, "the split to learn from (default: train, if it has splits)")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the .npz file to write")
-    parser.add_argument(
-        "--split", help="the split to learn from (default: train, if it has splits)"
-    )
     parser.add_argument("--notes", default="", help="text to store, such as the data's terms")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing model")
-    add_settings(parser, TrainingSettings)
+    parser.add_argument(
+        "--no-holdout",
+        action="store_true",
+        help="skip the trial run that gives scores and calibrates confidence",
+    )
+    common.add_settings(parser, TrainingSettings)
 
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros.forests.model_file import save_model
     from rfseg_ros.media.dataset import open_dataset
     from rfseg_ros.training.examples import load_examples
+    from rfseg_ros.training.rehearsal import rehearse
     from rfseg_ros.training.trainer import train
 
     start, output = time.monotonic(), arguments.output
-    settings = TrainingSettings(**chosen_settings(arguments, TrainingSettings))
-    check_output_file(output, [".npz"], arguments.overwrite)
-    dataset = open_dataset(arguments.dataset, arguments.split, usual=["train"])
-    examples = load_examples(dataset, progress, settings.method)
-    width, height = examples.grid.working_size
-    labelled = examples.class_pixels.sum() / (len(dataset) * width * height)
-    print(f"{len(dataset)} images held at {width}x{height}, {labelled:.1%} labelled")
-    shares = examples.class_pixels / examples.class_pixels.sum()
+    settings = TrainingSettings(**common.chosen_settings(arguments, TrainingSettings))
+    common.check_output_file(output, [".npz"], arguments.overwrite)
+    dataset = open_dataset(arguments.dataset, arguments.split, ["train"], arguments.ignore)
+    examples = load_examples(dataset, common.progress, settings.method, output.parent)
+    _print_summary(examples, len(dataset))
+    common.report_strays(dataset)
+    rehearsal = None if arguments.no_holdout else rehearse(examples, settings, common.progress)
+    model = train(examples, settings, arguments.notes, common.progress)
+    save_model(replace(model, calibration=rehearsal.calibration) if rehearsal else model, output)
+    if rehearsal:
+        _print_scores(rehearsal)
+    elif not arguments.no_holdout:
+        warn(
+            "too few images to hold any out, so there are no scores and confidence is uncalibrated"
+        )
+    seconds = time.monotonic() - start
+    print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {len(examples.pairs)} images")
+
+
+def _print_summary(examples: "Examples", offered: int) -> None:
+    (width, height), count = examples.grid.working_size, len(examples.pairs)
+    total, in_images = examples.class_pixels.sum(), (examples.count_pixels() > 0).sum(axis=0)
+    print(f"{count} images at {width}x{height}, {total / (count * width * height):.1%} labelled")
     rows = [
-        (name, f"{share:.2%}") for (name, _), share in zip(examples.classes, shares, strict=True)
+        (name, images, pixels, f"{pixels / total:.2%}")
+        for (name, _), images, pixels in zip(
+            examples.classes, in_images, examples.class_pixels, strict=True
+        )
     ]
-    print_table([("class", "pixels"), *rows])
-    save_model(train(examples, settings, arguments.notes, progress), output)
-    print(f"Wrote {output} in {time.monotonic() - start:.0f} s")
+    common.print_table([("class", "images", "pixels", "share"), *rows])
+    for name, images, pixels, _ in rows:
+        if pixels and name.strip("_").casefold() == "background":
+            print(
+                f"{name} is learnt as a class. If it only stands for what was left unpainted,"
+                f" pass --ignore {name}",
+            )
+        elif images < _FEWEST_IMAGES or pixels < _FEWEST_PIXELS:
+            warn(f"{name!r} has too few labels to learn well: {pixels} pixels in {images} images")
+    if offered > count:
+        warn(f"left out {offered - count} images without a labelled pixel")
+    print(flush=True)
+
+
+def _print_scores(rehearsal: "Rehearsal") -> None:
+    from rfseg_ros.evaluation.metrics import percent
+
+    print(f"A quicker trial run, on the {rehearsal.images} images that it held out:")
+    ious = [[percent(row["iou"]) for row in each["classes"]] for each in rehearsal.scores.values()]
+    names = [row["name"] for row in next(iter(rehearsal.scores.values()))["classes"]]
+    common.print_table(
+        [("IoU", *map(str.lower, rehearsal.scores)), *zip(names, *ious, strict=True)]
+    )
+    for title, scores in rehearsal.scores.items():
+        print(
+            f"{title}: {common.describe_accuracy(scores)}  calibration error"
+            f" {scores['calibration_error']:.1f} ({scores['raw_calibration_error']:.1f} before)"
+        )

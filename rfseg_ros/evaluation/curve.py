@@ -8,12 +8,19 @@ from matplotlib.figure import Figure
 
 from rfseg_ros.files import replacing
 
+Curves = Mapping[str, Sequence[dict[str, Any]]]  # a series of timed scores for each titled panel
+
 _MEASURES = {"global": "global accuracy", "class_average": "class average", "miou": "mIoU"}
 _LABEL_WIDTH = 0.07  # of the time axis
 
 
-def draw_curves(curves: Mapping[str, Sequence[dict[str, Any]]], path: Path) -> None:
-    """Draw a titled panel for each series of timed scores, in the format that the suffix names."""
+def draw_curves(curves: Curves, path: Path) -> None:
+    """In the format that the suffix names."""
+    with replacing(path) as draft:
+        plot_curves(curves).savefig(draft, dpi=100)
+
+
+def plot_curves(curves: Curves) -> Figure:
     figure = Figure(figsize=(7, 3.5 * len(curves)), layout="constrained")
     panels = figure.subplots(len(curves), squeeze=False)[:, 0]
     for axes, (title, series) in zip(panels, curves.items(), strict=True):
@@ -33,5 +40,4 @@ def draw_curves(curves: Mapping[str, Sequence[dict[str, Any]]], path: Path) -> N
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)
     panels[0].legend(fontsize=8)
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=100)
+    return figure

@@ -1,4 +1,4 @@
-"""Accuracy, counted per pixel over one confusion matrix."""
+"""Accuracy, counted per pixel over one confusion matrix, and flicker."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,17 +10,24 @@ from rfseg_ros.forests.model import UNLABELED, LabelClass
 from rfseg_ros.kernels.arrays import Array
 
 
-class Confusion:
-    """Counts masks against true labels. Classes are matched by name."""
+def match_classes(true_classes: Sequence[LabelClass], model_classes: Sequence[LabelClass]) -> Array:
+    """uint8 [256]: the model's id for each of a dataset's, by name."""
+    ids = {each.name.casefold(): index for index, each in enumerate(model_classes)}
+    if unknown := [each.name for each in true_classes if each.name.casefold() not in ids]:
+        raise InputError(
+            f"the model lacks these classes of the dataset: {', '.join(unknown)};"
+            " --ignore leaves one out"
+        )
+    table = np.full(256, UNLABELED, np.uint8)
+    table[: len(true_classes)] = [ids[each.name.casefold()] for each in true_classes]
+    return table
 
-    def __init__(
-        self, true_classes: Sequence[LabelClass], model_classes: Sequence[LabelClass]
-    ) -> None:
-        ids = {each.name.casefold(): index for index, each in enumerate(model_classes)}
-        if unknown := [each.name for each in true_classes if each.name.casefold() not in ids]:
-            raise InputError(f"the model lacks these classes of the dataset: {', '.join(unknown)}")
-        self._columns = {name: ids[name.casefold()] for name, _ in true_classes}
-        self._counts = np.zeros((256, 256), np.int64)
+
+class Confusion:
+    """Counts masks against true labels with the same ids."""
+
+    def __init__(self, classes: Sequence[LabelClass]) -> None:
+        self._classes, self._counts = classes, np.zeros((256, 256), np.int64)
 
     def add(self, truth: Array, mask: Array) -> None:
         pairs = (truth.astype(np.uint16) << 8 | mask).ravel()
@@ -29,18 +36,16 @@ class Confusion:
     def scores(self) -> dict[str, Any]:
         """In percent. Pixels without a true label are left out, and a mask's 255 is wrong.
 
-        The averages cover the classes that occur in the true labels.
+        The averages cover the classes that occur in the true labels. A row of `confusion` counts a
+        true class's pixels by the class that they were given, with 255 last.
         """
-        confusion = self._counts[:UNLABELED]
+        confusion = self._counts[: len(self._classes), [*range(len(self._classes)), UNLABELED]]
         if not confusion.any():
             raise InputError("the dataset has no labelled pixels")
         table = []
-        for row, (name, column) in zip(confusion, self._columns.items(), strict=False):
-            pixels, right, claimed = (
-                int(row.sum()),
-                int(row[column]),
-                int(confusion[:, column].sum()),
-            )
+        for id_, (name, _) in enumerate(self._classes):
+            pixels, claimed = int(confusion[id_].sum()), int(confusion[:, id_].sum())
+            right = int(confusion[id_, id_])
             accuracy = 100 * right / pixels if pixels else None
             iou = 100 * right / (pixels + claimed - right) if pixels else None
             table.append({"name": name, "pixels": pixels, "accuracy": accuracy, "iou": iou})
@@ -53,16 +58,37 @@ class Confusion:
             "miou": float(ious.mean()),
             "labelled": float(100 * confusion.sum() / self._counts.sum()),
             "classes": table,
+            "confusion": confusion.tolist(),
         }
 
 
+class Flicker:
+    """The pixels whose class changes from one mask to the next, of those whose true label stays."""
+
+    def __init__(self) -> None:
+        self._previous: tuple[Array, Array] | None = None
+        self._steady = self._changed = 0
+
+    def add(self, truth: Array, mask: Array) -> None:
+        if self._previous and self._previous[0].shape == truth.shape:
+            steady = (truth == self._previous[0]) & (truth != UNLABELED)
+            self._steady += int(np.count_nonzero(steady))
+            self._changed += int(np.count_nonzero(steady & (mask != self._previous[1])))
+        self._previous = truth, mask
+
+    def percent(self) -> float | None:
+        return 100 * self._changed / self._steady if self._steady else None
+
+
 def score_masks(
-    pairs: Iterable[tuple[Array, Array]],
-    true_classes: Sequence[LabelClass],
-    model_classes: Sequence[LabelClass],
+    pairs: Iterable[tuple[Array, Array]], classes: Sequence[LabelClass]
 ) -> dict[str, Any]:
     """The scores of pairs of true labels and masks."""
-    confusion = Confusion(true_classes, model_classes)
+    confusion = Confusion(classes)
     for truth, mask in pairs:
         confusion.add(truth, mask)
     return confusion.scores()
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"

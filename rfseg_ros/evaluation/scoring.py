@@ -3,10 +3,39 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from rfseg_ros.evaluation.metrics import Confusion
+import cv2
+import numpy as np
+
+from rfseg_ros.evaluation.calibration import calibration_error, count_outcomes
+from rfseg_ros.evaluation.metrics import Confusion, Flicker, match_classes
 from rfseg_ros.evaluation.timing import percentiles, timed
 from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.segmentation.result import Result
+
+Observer = Callable[[Array, Array, list[Result]], None]  # an image, its labels, and its results
+
+
+class _Tally:
+    """For one of the maps that each image gets."""
+
+    def __init__(self, classes: Sequence[LabelClass], in_sequence: bool) -> None:
+        self._confusion = Confusion(classes)
+        self._flicker = Flicker() if in_sequence else None
+        self._outcomes = np.zeros((2, 256), np.int64)
+        self._seconds: list[float] = []
+
+    def add(self, labels: Array, result: Result, seconds: float) -> None:
+        self._confusion.add(labels, result.mask)
+        self._outcomes += count_outcomes(labels, result.mask, result.confidence)
+        self._seconds.append(seconds)
+        if self._flicker:
+            self._flicker.add(labels, result.mask)
+
+    def scores(self) -> dict[str, Any]:
+        scores = self._confusion.scores() | percentiles(self._seconds)
+        scores["calibration_error"] = calibration_error(self._outcomes)
+        return scores | {"flicker": self._flicker and self._flicker.percent()}
 
 
 def score_results(
@@ -14,14 +43,19 @@ def score_results(
     model: Model,
     examples: Iterable[tuple[Array, Array]],
     classes: Sequence[LabelClass],
+    in_sequence: bool = False,
+    observe: Observer | None = None,
 ) -> list[dict[str, Any]]:
     """The scores of each result that the segmenters give for an image, timed from its start."""
-    tallies: list[tuple[Confusion, list[float]]] = []
+    tallies: list[_Tally] = []
+    to_models_ids = match_classes(classes, model.classes)
     for image, labels in examples:
         # Counting comes after all timing, whose caches it would empty.
         results = [pair for segment in segmenters for pair in timed(segment, image)]
-        tallies = tallies or [(Confusion(classes, model.classes), []) for _ in results]
-        for (result, spent), (confusion, seconds) in zip(results, tallies, strict=True):
-            confusion.add(labels, result.mask)
-            seconds.append(spent)
-    return [confusion.scores() | percentiles(seconds) for confusion, seconds in tallies]
+        tallies = tallies or [_Tally(model.classes, in_sequence) for _ in results]
+        truth = cv2.LUT(labels, to_models_ids)
+        for (result, spent), tally in zip(results, tallies, strict=True):
+            tally.add(truth, result, spent)
+        if observe:
+            observe(image, truth, [result for result, _ in results])
+    return [tally.scores() for tally in tallies]

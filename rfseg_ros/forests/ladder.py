@@ -1,8 +1,8 @@
 """One frame on its way up a model's stages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from rfseg_ros.forests.boosted import StageScorer
+from rfseg_ros.forests.boosted import Stage, StageScorer
 from rfseg_ros.forests.context import inherit
 from rfseg_ros.forests.planes import Planes
 from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
@@ -51,3 +51,8 @@ class Ladder:
     def add_trees(self, stage: StageScorer, wanted: Array, scores: Array) -> None:
         for _ in stage.add_in_slices(self.planes, wanted, scores):
             self.after_step("forest")
+
+
+def set_up(grid: Grid, stages: Sequence[Stage]) -> tuple[Ladder, list[StageScorer]]:
+    ladder = Ladder(grid, stages[0].leaves.shape[2], {stage.zoom for stage in stages})
+    return ladder, [StageScorer(stage, grid) for stage in stages]

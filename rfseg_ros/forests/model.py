@@ -1,17 +1,23 @@
 """A trained model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from rfseg_ros.errors import InputError
+from rfseg_ros.forests import footprint
 from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.planes import IMAGE_PLANES
 from rfseg_ros.forests.working_image import COARSE, Grid
+from rfseg_ros.kernels.arrays import Array, check_array
 from rfseg_ros.settings import MAX_STAGES
 
 UNLABELED = 255
 MAX_GRID_SIDE = 512
+UNCALIBRATED = np.arange(256, dtype=np.uint8)[None]
 
 
 class LabelClass(NamedTuple):
@@ -19,6 +25,11 @@ class LabelClass(NamedTuple):
 
     name: str
     colour: tuple[int, int, int]  # red, green, blue
+
+
+def names_by_id(classes: Sequence[LabelClass]) -> dict[int, str]:
+    """Nav2's layer gives no cost to an id that it has no name for, so 255 is listed too."""
+    return {**dict(enumerate(each.name for each in classes)), UNLABELED: "unlabeled"}
 
 
 def check_classes(classes: tuple[LabelClass, ...]) -> None:
@@ -41,17 +52,24 @@ class Model:
     grid: Grid
     forest: tuple[Stage, ...] | DeepForest
     notes: str = ""  # such as the source and terms of the training data
+    calibration: Array = field(default_factory=lambda: UNCALIBRATED)
+    """uint8 [maps, 256]: for each map in turn, the chance of being right at each raw confidence."""
+    in_colour: bool = True  # otherwise its training images were grey
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
         if not all(type(side) is int and 1 <= side <= MAX_GRID_SIDE for side in self.grid):
             raise InputError(f"a grid needs 1 to {MAX_GRID_SIDE} cells a side, not {self.grid}")
-        if not isinstance(self.notes, str):
-            raise InputError("a model's notes must be text")
+        if not isinstance(self.notes, str) or type(self.in_colour) is not bool:
+            raise InputError("a model's notes must be text, and in_colour true or false")
+        rows = max(self.calibration.size // 256, 1)
+        check_array("calibration", self.calibration, "uint8", (rows, 256))
         if not isinstance(self.forest, DeepForest):
             self._check_ladder()
         elif self.forest.distributions.shape[1] != len(self.classes):
             raise InputError(f"the forest's nodes do not hold {len(self.classes)} classes")
+        else:
+            footprint.check_deep_forest(self.grid, self.forest)
         if self._is_halved and any(side % 2 for side in self.grid):
             raise InputError(f"this forest needs a grid of even sides, not {self.grid}")
 
@@ -79,6 +97,10 @@ class Model:
             return self.forest.levels if self.method == "context" else 0
         return len(self.forest)
 
+    def calibration_of(self, number: int) -> Array:
+        """Of the map with this number, from 1. The last table also serves all later maps."""
+        return self.calibration[min(number, len(self.calibration)) - 1]
+
     def _check_ladder(self) -> None:
         if not 1 <= len(self.stages) <= MAX_STAGES:
             raise InputError(f"a model needs 1 to {MAX_STAGES} stages, not {len(self.stages)}")
@@ -89,3 +111,5 @@ class Model:
             raise InputError("the first stage reads class maps, but no stage makes them")
         if any(stage.leaves.shape[2] != len(self.classes) for stage in self.stages):
             raise InputError(f"a stage's leaves do not hold {len(self.classes)} classes")
+        sizes = [(stage.zoom, len(stage.leaves)) for stage in self.stages]
+        footprint.check_ladder(self.grid, len(self.classes), sizes)

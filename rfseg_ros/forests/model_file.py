@@ -17,7 +17,8 @@ from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.forests.working_image import Grid
 
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_UNPACKED_BYTES, MAX_HEADER_BYTES = 256 * 2**20, 2**20
+_COMPRESSIONS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
 _KINDS: dict[str, Any] = {"boosted": Stage, "quadtree": DeepForest, "context": DeepForest}
 _BUNDLED = Path(__file__).parents[1] / "models"
 
@@ -39,10 +40,13 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "grid": model.grid._asdict(),
         "stages": entries,
         "notes": model.notes,
+        "in_colour": model.in_colour,
     }
+    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    if text.size > MAX_HEADER_BYTES or sum(a.nbytes for a in arrays.values()) > MAX_UNPACKED_BYTES:
+        raise InputError("the model is too large for its file; use fewer trees or shorter notes")
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        np.savez_compressed(file, header=text, **arrays)
+        np.savez_compressed(file, header=text, calibration=model.calibration, **arrays)
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:
@@ -69,20 +73,31 @@ def _read(path: Path) -> Model:
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
+        # The other methods unpack without bound, whatever size they declare.
+        if {entry.compress_type for entry in archive.infolist()} - _COMPRESSIONS:
+            raise InputError("it is compressed with another method than deflate")
     with np.load(path, allow_pickle=False) as arrays:
-        header = json.loads(arrays["header"].tobytes())
+        if (text := arrays["header"]).nbytes > MAX_HEADER_BYTES:
+            raise InputError(f"its header has more than {MAX_HEADER_BYTES >> 20} MB")
+        header = json.loads(text.tobytes())
         if header["version"] != FORMAT_VERSION:
             raise InputError(
                 f"it has format version {header['version']!r}, and this release reads"
                 f" version {FORMAT_VERSION}; upgrade rfseg_ros"
             )
         parts = [_read_part(arrays, index, entry) for index, entry in enumerate(header["stages"])]
+        calibration = np.ascontiguousarray(arrays["calibration"])
     deep = [part for part in parts if isinstance(part, DeepForest)]
     if deep and len(parts) > 1:
         raise InputError("a deep forest must be a model's only stage")
     classes = tuple(LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"])
     return Model(
-        classes, Grid(**header["grid"]), deep[0] if deep else tuple(parts), header["notes"]
+        classes,
+        Grid(**header["grid"]),
+        deep[0] if deep else tuple(parts),
+        header["notes"],
+        calibration,
+        header["in_colour"],
     )
 
 
@@ -94,7 +109,7 @@ def _read_part(arrays: Any, index: int, entry: dict[str, Any]) -> Any:
         *(
             entry[field.name]
             if field.type in (str, int, bool)
-            else arrays[f"stage{index}_{field.name}"]
+            else np.ascontiguousarray(arrays[f"stage{index}_{field.name}"])
             for field in fields(kind)
         )
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import BAD_SIZE, FrameError, InputError
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import inlined, kernel
 from rfseg_ros.kernels.vector import (
@@ -94,7 +94,9 @@ def _check_frame(frame: Array) -> None:
 
 def check_frame_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
-        raise InputError(f"a frame needs 1 to {MAX_FRAME_SIDE} pixels a side, not {width}x{height}")
+        raise FrameError(
+            BAD_SIZE, f"a frame needs 1 to {MAX_FRAME_SIDE} pixels a side, not {width}x{height}"
+        )
 
 
 def _sample_positions(source: int, target: int, count: int) -> Array:

@@ -1,25 +1,19 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from rfseg_ros.kernels.cache import KernelCache
 
-_PACKAGES_WITH_KERNELS = ("kernels", "forests", "segmentation", "training")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, release the GIL while it runs, and cache it on disk."""
-    compiled: Any = numba.njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)(
-        function
-    )
-    # numba watches only a kernel's own file, but code and constants from others are compiled in.
-    compiled._cache._cache_file._source_stamp = _source_stamp()
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled._cache = KernelCache(function)
     return compiled
 
 
@@ -31,10 +25,3 @@ def inlined(function: Function) -> Function:
 def checks_bounds() -> bool:
     """Whether NUMBA_BOUNDSCHECK is set."""
     return bool(numba.config.BOUNDSCHECK)
-
-
-@cache
-def _source_stamp() -> tuple[str, bool]:
-    root = Path(__file__).parents[1]
-    paths = [path for name in _PACKAGES_WITH_KERNELS for path in sorted(root.glob(f"{name}/*.py"))]
-    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest(), checks_bounds()

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import BAD_ENCODING, BAD_SIZE, FrameError, InputError
 from rfseg_ros.forests.working_image import check_frame_size
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.images import decode_image
+from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
 
 class _Layout(NamedTuple):
@@ -40,14 +41,20 @@ _LAYOUTS = {
     "nv12": _Layout(1, cv2.COLOR_YUV2BGR_NV12, rows_factor=1.5),
     "nv21": _Layout(1, cv2.COLOR_YUV2BGR_NV21, rows_factor=1.5),
 }
+_DEPTH_ENCODINGS = "16UC1", "32FC1"
+_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 
 
-def decode_raw(message: Any) -> Array:
+def decode_raw(message: Any, bit_depth: int = 16) -> Array:
     """A sensor_msgs/Image as a frame, which may share the message's memory."""
     encoding, width, height, step = message.encoding, message.width, message.height, message.step
+    if encoding in _DEPTH_ENCODINGS:
+        raise FrameError(BAD_ENCODING, f"a depth image ({encoding}) is not a camera frame")
     if encoding not in _LAYOUTS:
-        raise InputError(f"{encoding!r} is not a known camera encoding")
+        raise FrameError(BAD_ENCODING, f"{encoding[:40]!r} is not a known camera encoding")
     check_frame_size(width, height)
+    if width * height > MAX_MESSAGE_PIXELS:
+        raise FrameError(BAD_SIZE, f"a frame of {width}x{height} has too many pixels")
     channels, conversion, sample_bytes, rows_factor = _LAYOUTS[encoding]
     rows, pixel_bytes = int(height * rows_factor), channels * sample_bytes
     if step < width * pixel_bytes or len(message.data) < rows * step:
@@ -57,29 +64,44 @@ def decode_raw(message: Any) -> Array:
         )
     # Pairs of pixels share their chroma, and older OpenCVs read past a pixel that has no partner.
     if channels == 2 and width % 2:
-        raise InputError(f"{encoding} cannot have the odd width {width}")
-    high_byte = 0 if message.is_bigendian else sample_bytes - 1
+        raise FrameError(BAD_SIZE, f"{encoding} cannot have the odd width {width}")
+    sample = np.dtype(f"{'>' if message.is_bigendian else '<'}u{sample_bytes}")
     strides = step, pixel_bytes, sample_bytes
-    pixels: Array = np.ndarray((rows, width, channels), np.uint8, message.data, high_byte, strides)
+    pixels = _to_bytes(
+        np.ndarray((rows, width, channels), sample, message.data, 0, strides), bit_depth
+    )
     return pixels if conversion is None else _convert(pixels, conversion, encoding)
 
 
-def decode_compressed(message: Any) -> Array:
+def decode_compressed(message: Any, bit_depth: int = 16) -> Array:
     """A sensor_msgs/CompressedImage as a frame."""
-    if "compressedDepth" in message.format:
-        raise InputError("a depth image is not a camera frame")
-    encoded, name = np.frombuffer(message.data, np.uint8), f"a frame in format {message.format!r}"
     original = message.format.partition(";")[0].strip()
+    if "compressedDepth" in message.format or original in _DEPTH_ENCODINGS:
+        raise FrameError(BAD_ENCODING, "a depth image is not a camera frame")
+    data, name = bytes(message.data), f"a frame in format {message.format[:60]!r}"
+    # Some OpenCVs would fill the missing rows with grey.
+    if data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
+        raise InputError(f"{name} is cut short")
+    is_mosaic = original.startswith("bayer") and original in _LAYOUTS
     # A mask must line up with the pixels as they were sent, whatever EXIF says.
-    as_sent = cv2.IMREAD_IGNORE_ORIENTATION
-    if original.startswith("bayer") and original in _LAYOUTS:
-        mosaic = decode_image(encoded, cv2.IMREAD_GRAYSCALE | as_sent, name)
-        return _convert(mosaic, _LAYOUTS[original].conversion, original)
-    return decode_image(encoded, cv2.IMREAD_COLOR | as_sent, name)
+    flags = cv2.IMREAD_IGNORE_ORIENTATION | cv2.IMREAD_ANYDEPTH
+    flags |= cv2.IMREAD_GRAYSCALE if is_mosaic else cv2.IMREAD_COLOR
+    pixels = _to_bytes(decode_image(np.frombuffer(data, np.uint8), flags, name), bit_depth)
+    return _convert(pixels, _LAYOUTS[original].conversion, original) if is_mosaic else pixels
+
+
+def _to_bytes(pixels: Array, bit_depth: int) -> Array:
+    if pixels.dtype.kind != "u" or pixels.itemsize > 2:
+        raise FrameError(BAD_ENCODING, f"{pixels.dtype} pixels are not a camera's")
+    if pixels.itemsize == 1:
+        return pixels
+    return np.minimum(pixels >> (bit_depth - 8), np.uint16(255)).astype(np.uint8)
 
 
 def _convert(pixels: Array, conversion: Any, encoding: str) -> Array:
     try:
         return cv2.cvtColor(pixels, conversion)
     except cv2.error:
-        raise InputError(f"{encoding} cannot have this frame's odd or tiny size") from None
+        raise FrameError(
+            BAD_SIZE, f"{encoding} cannot have this frame's odd or tiny size"
+        ) from None

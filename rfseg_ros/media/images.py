@@ -1,12 +1,13 @@
 """Image files."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import BAD_SIZE, FrameError, InputError
 from rfseg_ros.files import replacing
 from rfseg_ros.kernels.arrays import Array
 
@@ -17,14 +18,18 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
 
 
-def list_images(folder: Path) -> list[Path]:
-    """A folder's images in natural order, 9 before 10."""
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """9 before 10."""
 
     def natural(path: Path) -> list[int | str]:
-        parts = re.split(r"(\d+)", path.name.casefold())
+        parts = re.split(r"(\d+)", str(path).casefold())
         return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
-    paths = sorted(filter(is_image, sorted(folder.iterdir())), key=natural)
+    return sorted(sorted(paths), key=natural)
+
+
+def list_images(folder: Path) -> list[Path]:
+    paths = in_natural_order(filter(is_image, folder.iterdir()))
     if not paths:
         raise InputError(f"{folder} holds no images")
     return paths
@@ -42,7 +47,9 @@ def by_stem(paths: list[Path]) -> dict[str, Path]:
 def decode_image(encoded: Array, flags: int, name: object) -> Array:
     try:
         image = cv2.imdecode(encoded, flags)
-    except cv2.error:  # empty, or past OpenCV's size limit
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):  # which OpenCV checks before it decodes
+            raise FrameError(BAD_SIZE, f"{name} has too many pixels") from None
         image = None
     if image is None:
         raise InputError(f"{name} is damaged or not an image")

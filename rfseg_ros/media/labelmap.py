@@ -1,6 +1,7 @@
-"""CVAT's labelmap.txt, and the label images that it explains."""
+"""A dataset's classes, and the label images that they explain."""
 
-import re
+import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -9,37 +10,52 @@ import numpy as np
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import UNLABELED, LabelClass, check_classes
 from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.class_lists import Entry, voc_colour
 from rfseg_ros.media.images import decode_image
 
-_IGNORED_NAMES = {"unlabeled", "unlabelled", "void"}
-_LINE = re.compile(r"([^:]+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
+_IGNORED_NAMES = {"unlabeled", "unlabelled", "void", "__ignore__"}
 _UNKNOWN = -1
-_MAX_STRAY_SHARE = 0.001  # of an image's labels; painting tools leave a few along edges
+# Painting tools leave a few stray pixels along edges. These are shares of an image's labels.
+_MOST_STRAYS, _MOST_OF_ONE_STRAY = 0.02, 0.001
+
+
+def tidy(name: str) -> str:
+    """With single spaces, and accents in one form."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 class Labelmap:
-    """Lines of `name:R,G,B::`. A label image names a line by its number, from 0, or its colour."""
+    """Entries of one name form one class. `source` is the file or folder that they come from."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, entries: list[Entry], source: Path, ignored: Sequence[str] = ()) -> None:
+        self._source = source
         classes: dict[str, LabelClass] = {}
+        skipped = _IGNORED_NAMES | set(map(_key, ignored))
+        self._by_name = dict.fromkeys(skipped, UNLABELED)
         self._by_id: dict[int, int] = {UNLABELED: UNLABELED}
         self._by_colour: dict[int, set[int]] = {}
-        for number, line in enumerate(_read_lines(path)):
-            key, label = line.name.casefold(), UNLABELED
-            if key not in _IGNORED_NAMES:
-                classes.setdefault(key, line)
-                label = list(classes).index(key)
-            self._by_id.setdefault(number, label)
-            self._by_colour.setdefault(int.from_bytes(line.colour, "big"), set()).add(label)
+        for name, id_, colour in entries:
+            label = self._by_name.setdefault(_key(name), len(classes))
+            if label == len(classes) and _key(name) not in skipped:
+                classes[_key(name)] = LabelClass(tidy(name), colour)
+            self._by_id[id_] = label
+            self._by_colour.setdefault(int.from_bytes(colour, "big"), set()).add(label)
+        self._by_colour.setdefault(int.from_bytes(voc_colour(UNLABELED), "big"), {UNLABELED})
+        if unknown := set(map(_key, ignored)) - {_key(each.name) for each in entries}:
+            raise InputError(f"{source} has no class {min(unknown)!r} to ignore")
         self.classes = tuple(classes.values())
         try:
             check_classes(self.classes)
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{source}: {error}") from None
 
-    def read_labels(self, path: Path) -> Array:
-        """uint8 [height, width]: class ids, and 255 where a pixel is to be ignored."""
+    def label_of(self, name: str, path: Path) -> int:
+        if _key(name) not in self._by_name:
+            raise InputError(f"{path} has the class {name!r}, which {self._source.name} lacks")
+        return self._by_name[_key(name)]
+
+    def read_labels(self, path: Path) -> tuple[Array, int]:
+        """uint8 [height, width] of class ids, with 255 for what to ignore; and the stray pixels."""
         image = _read_label_image(path)
         if image.dtype not in (np.uint8, np.uint16):
             raise InputError(f"{path} holds {image.dtype} pixels, and labels need 8 or 16 bits")
@@ -52,39 +68,25 @@ class Labelmap:
         labels = np.array([self._look_up(value, coloured) for value in values.tolist()])
         sizes = np.bincount(which, lengths)
         strays = sizes * (labels == _UNKNOWN)
-        if strays.sum() > _MAX_STRAY_SHARE * sizes[labels != UNLABELED].sum():
+        labelled = sizes[labels != UNLABELED].sum()
+        if strays.sum() > _MOST_STRAYS * labelled or strays.max() > _MOST_OF_ONE_STRAY * labelled:
             worst = _describe(int(values[strays.argmax()]), coloured)
-            raise InputError(f"{path} has {worst}, which {self.path.name} lacks")
+            raise InputError(f"{path} has {worst}, which is no class of {self._source}")
         labels[labels == _UNKNOWN] = UNLABELED
-        return np.repeat(labels.astype(np.uint8)[which], lengths).reshape(image.shape[:2])
+        ids = np.repeat(labels.astype(np.uint8)[which], lengths)
+        return ids.reshape(image.shape[:2]), int(strays.sum())
 
     def _look_up(self, code: int, coloured: bool) -> int:
         if not coloured:
             return self._by_id.get(code, _UNKNOWN)
         label, *others = self._by_colour.get(code, {_UNKNOWN})
         if others:
-            raise InputError(f"{self.path} gives {_describe(code, True)} to more than one class")
+            raise InputError(f"{self._source} gives {_describe(code, True)} to more than one class")
         return label
 
 
-def read_text_lines(path: Path) -> list[tuple[int, str]]:
-    """The numbered lines of a text file, without blank ones and comments."""
-    try:
-        lines = map(str.strip, path.read_text(encoding="utf-8-sig").split("\n"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    return [(number, line) for number, line in enumerate(lines, 1) if line and line[0] != "#"]
-
-
-def _read_lines(path: Path) -> list[LabelClass]:
-    lines = []
-    for number, line in read_text_lines(path):
-        match = _LINE.fullmatch(line)
-        if not match or max(map(int, match.group(2, 3, 4))) > 255:
-            raise InputError(f"{path}, line {number}: expected 'name:R,G,B::', not {line[:60]!r}")
-        red, green, blue = map(int, match.group(2, 3, 4))
-        lines.append(LabelClass(" ".join(match[1].split()), (red, green, blue)))
-    return lines
+def _key(name: str) -> str:
+    return tidy(name).casefold()
 
 
 def _read_label_image(path: Path) -> Array:

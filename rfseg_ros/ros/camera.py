@@ -1,10 +1,10 @@
 """A subscription that suits whatever publishes the camera topic."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
+from rclpy.node import Node, SubscriptionEventCallbacks  # whose own module has moved
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -16,8 +16,13 @@ Frame: TypeAlias = Image | CompressedImage
 _POLL_PERIOD = 0.2  # seconds; Humble has no event for a new publisher
 
 
-def decode(message: Frame) -> Array:
-    return decode_raw(message) if isinstance(message, Image) else decode_compressed(message)
+def decode(message: Frame, bit_depth: int) -> Array:
+    return (decode_raw if isinstance(message, Image) else decode_compressed)(message, bit_depth)
+
+
+def is_16_bit(message: Frame) -> bool:
+    encoding = message.encoding if isinstance(message, Image) else message.format.partition(";")[0]
+    return encoding.strip().endswith("16")
 
 
 class Camera:
@@ -27,23 +32,39 @@ class Camera:
     camera. So this is reliable exactly when all publishers are.
     """
 
-    def __init__(self, node: Node, transport: str, receive: Callable[[Frame], None]) -> None:
-        self._node, self._receive = node, receive
+    def __init__(
+        self,
+        node: Node,
+        transport: str,
+        receive: Callable[[Frame], None],
+        count_lost: Callable[[int], None],
+    ) -> None:
+        self._node, self._receive, self._count_lost = node, receive, count_lost
+        self.has_publishers = False
+        self.mismatch = ""
+        """Why a publisher on the topic cannot be heard."""
         given = node.resolve_topic_name("image")
-        raw = given.removesuffix("/compressed")
-        if raw != given:
+        self.raw_topic = given.removesuffix("/compressed")
+        if self.raw_topic != given:
             transport = "compressed"
-        self._topics = {raw: Image} if transport != "compressed" else {}
+        self._topics = {self.raw_topic: Image} if transport != "compressed" else {}
         if transport != "raw":
-            self._topics[f"{raw}/compressed"] = CompressedImage
+            self._topics[f"{self.raw_topic}/compressed"] = CompressedImage
         self._subscribe(*(self._offered() or (next(iter(self._topics)), True)))
         node.create_timer(_POLL_PERIOD, self._follow, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def _offered(self) -> tuple[str, bool] | None:
         """The first topic that has publishers, and whether they are all reliable."""
-        for topic in self._topics:
-            if publishers := self._node.get_publishers_info_by_topic(topic):
-                offers = {each.qos_profile.reliability for each in publishers}
+        self.has_publishers, self.mismatch = False, ""
+        for topic, kind in self._topics.items():
+            wanted, offers = f"sensor_msgs/msg/{kind.__name__}", set()
+            for each in self._node.get_publishers_info_by_topic(topic):
+                if each.topic_type == wanted:
+                    offers.add(each.qos_profile.reliability)
+                else:
+                    self.mismatch = f"{topic} carries {each.topic_type}, not {wanted}"
+            if offers:
+                self.has_publishers = True
                 return topic, ReliabilityPolicy.BEST_EFFORT not in offers
         return None
 
@@ -54,10 +75,16 @@ class Camera:
             self._subscribe(*offered)
 
     def _subscribe(self, topic: str, reliable: bool) -> None:
+        def lost(event: Any) -> None:
+            self._count_lost(event.total_count_change)
+
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=1, reliability=policy)
-        kind = self._topics[topic]
-        self._subscription = self._node.create_subscription(kind, topic, self._receive, qos)
+        # The default ones would warn of a mismatch that `_follow` is about to mend.
+        events = SubscriptionEventCallbacks(message_lost=lost, use_default_callbacks=False)
+        self._subscription = self._node.create_subscription(
+            self._topics[topic], topic, self._receive, qos, event_callbacks=events
+        )
         self._chosen = topic, reliable
         self.source = f"{topic} ({'reliable' if reliable else 'best effort'})"
         self._node.get_logger().info(f"Listening to {self.source}")

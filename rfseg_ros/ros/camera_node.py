@@ -1,31 +1,91 @@
 """What both nodes share: parameters, a model, a camera, outputs and diagnostics."""
 
-from collections.abc import Callable
+import time
+from abc import ABC, abstractmethod
 from typing import Any
 
-from rclpy.node import Node
+from rcl_interfaces.msg import ParameterDescriptor
 
 from rfseg_ros.forests.model_file import load_model
-from rfseg_ros.ros.camera import Camera, Frame
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.exposure import find_flaw
+from rfseg_ros.ros.camera import Camera, Frame, decode, is_16_bit
+from rfseg_ros.ros.camera_info import ScaledCameraInfo
 from rfseg_ros.ros.diagnostics import Diagnostics
-from rfseg_ros.ros.outputs import Outputs
-from rfseg_ros.ros.parameters import check_for_unknown, declare_settings
+from rfseg_ros.ros.health import RATE_CAP, Health
+from rfseg_ros.ros.outputs import IgnoreMask, Outputs
+from rfseg_ros.ros.parameters import Parameters
+from rfseg_ros.ros.rate_cap import RateCap
+from rfseg_ros.ros.worker import WorkingNode
 from rfseg_ros.segmentation.base import BaseSegmenter
-from rfseg_ros.settings import MaskSettings, NodeSettings
+from rfseg_ros.settings import CameraSettings, MaskSettings, NodeSettings, Settings
+
+_INSPECTION_PERIOD = 1.0  # seconds
 
 
-class CameraNode(Node):
-    def __init__(self, name: str, prefix: str, group: type[MaskSettings], **options: Any) -> None:
+class CameraNode(WorkingNode, ABC):
+    def __init__(
+        self,
+        name: str,
+        prefix: str,
+        tuning: type[MaskSettings],
+        *others: type[Settings],
+        **options: Any,
+    ) -> None:
         super().__init__(name, **options)
-        self._settings = declare_settings(self, NodeSettings)
-        self._tuning = declare_settings(self, group)
-        self._model = load_model(self._settings.model)
-        self._outputs = Outputs(self, prefix, self._model.classes, self._tuning.min_confidence)
+        self._prefix, self._tuning = prefix, tuning
+        self._values = Parameters(self, NodeSettings, CameraSettings, tuning, *others)
+        settings = self._values[NodeSettings]
+        self._model, self._ignored = load_model(settings.model), IgnoreMask(settings.ignore_mask)
+        names = [each.name for each in self._model.classes]
+        about = ParameterDescriptor(description="The model's classes, by id.", read_only=True)
+        self.declare_parameter("class_names", names, about, ignore_override=True)
+        self._outputs = Outputs(self, prefix, self._model.classes, self._ignored)
+        self._health, self._rate_cap, self._next_inspection = Health(), RateCap(), 0.0
 
-    def _listen(self, segmenter: BaseSegmenter, receive: Callable[[Frame], None]) -> None:
-        """Subscribe, once all parameters are declared and the first frame will not have to wait."""
-        check_for_unknown(self)
+    def _listen(self, segmenter: BaseSegmenter) -> None:
+        """Subscribe, once the first frame will not have to wait."""
         segmenter.warm_up()
-        self.get_logger().info(f"Using the model {self._settings.model}")
-        self._camera = Camera(self, self._settings.transport, receive)
-        self._diagnostics = Diagnostics(self, lambda: self._camera.source)
+        self._values.on_change = self._retune
+        self._retune()
+        settings = self._values[NodeSettings]
+        self.get_logger().info(f"Using the model {settings.model}")
+        camera = Camera(self, settings.transport, self._receive, self._health.count_lost)
+        if settings.output_scale < 1:
+            topic = f"{self._prefix}/camera_info"
+            self._outputs.camera_info = ScaledCameraInfo(self, camera.raw_topic, topic)
+        self._diagnostics = Diagnostics(self, self._health, camera, self._values)
+
+    def _retune(self) -> None:
+        self._outputs.label_info.publish(self._values[self._tuning].min_confidence)
+
+    def _is_wanted(self) -> bool:
+        return self._outputs.is_wanted()
+
+    @abstractmethod
+    def _take(self, message: Frame) -> None:
+        """Answer a frame, now or on another thread."""
+
+    def _receive(self, message: Frame) -> None:
+        settings, wanted = self._values[NodeSettings], self._is_wanted()
+        self._health.count_received(wanted)
+        if not (wanted and settings.enabled):
+            return
+        if self._rate_cap.admits(time.monotonic(), settings.max_rate):
+            self._take(message)
+        else:
+            self._health.count_dropped(RATE_CAP)
+
+    def _decode(self, message: Frame) -> tuple[Array, tuple[int, int]]:
+        """The frame, and the shape for its mask."""
+        bit_depth, scale = (
+            self._values[CameraSettings].bit_depth,
+            self._values[NodeSettings].output_scale,
+        )
+        frame = decode(message, bit_depth)
+        if (now := time.monotonic()) >= self._next_inspection:
+            self._next_inspection = now + _INSPECTION_PERIOD
+            bits = bit_depth if is_16_bit(message) else None
+            self._health.flaw = find_flaw(frame, bits, self._model.in_colour)
+        height, width = (max(round(side * scale), 1) for side in frame.shape[:2])
+        return frame, (height, width)

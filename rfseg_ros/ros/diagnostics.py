@@ -1,93 +1,64 @@
 """A node's health, once a second on /diagnostics."""
 
-import threading
-import time
-from collections.abc import Callable
-
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from rfseg_ros.evaluation.timing import percentiles
+from rfseg_ros.errors import DAMAGED, FrameError, InputError
+from rfseg_ros.ros.camera import Camera
+from rfseg_ros.ros.health import Health, Links
+from rfseg_ros.ros.parameters import Parameters
+from rfseg_ros.settings import NodeSettings
 
-Summarise = Callable[[list[float]], float]
+_LEVELS = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
 class Diagnostics:
-    """Any thread may count."""
-
-    def __init__(self, node: Node, describe_input: Callable[[], str]) -> None:
-        self._node, self._describe_input = node, describe_input
+    def __init__(self, node: Node, health: Health, camera: Camera, values: Parameters) -> None:
+        self._node, self._health, self._camera, self._values = node, health, camera, values
         self._clock = Clock(clock_type=ClockType.STEADY_TIME)  # /clock may stand still
-        self._lock = threading.Lock()
-        self._received = self._processed = self._dropped = 0
-        self._start_period()
+        self._outputs = [each for each in node.publishers if each.topic_name != "/parameter_events"]
+        self._unmatched: set[str] = set()
+        self._logged: set[str] = set()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 1)
         node.create_timer(1.0, self._publish, clock=self._clock)
 
-    def count_received(self, wanted: bool) -> None:
-        with self._lock:
-            self._received += 1
-            self._wanted = wanted
-
-    def count_processed(self, seconds: float) -> None:
-        with self._lock:
-            self._processed += 1
-            self._seconds.append(seconds)
-
-    def note(self, key: str, value: float, summarise: Summarise) -> None:
-        """Report under `key` a summary of each second's values."""
-        with self._lock:
-            self._notes.setdefault(key, (summarise, []))[1].append(value)
-
-    def count_dropped(self, cause: str) -> None:
-        with self._lock:
-            self._dropped += 1
-            self._cause = cause
+    def drop(self, error: InputError) -> None:
+        self._health.count_dropped(
+            error.fault if isinstance(error, FrameError) else DAMAGED, str(error)
+        )
         self._node.get_logger().warning(
-            f"Dropped a frame: {cause}",
+            f"Dropped a frame: {error}",
             throttle_duration_sec=5.0,
             throttle_time_source_type=self._clock,
         )
 
-    def _start_period(self) -> None:
-        self._start, self._received_before = time.monotonic(), self._received
-        self._seconds: list[float] = []
-        self._notes: dict[str, tuple[Summarise, list[float]]] = {}
-        self._cause = ""
-
     def _publish(self) -> None:
-        with self._lock:
-            message = DiagnosticArray(status=[self._status()])
-            self._start_period()
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(message)
-
-    def _status(self) -> DiagnosticStatus:
-        elapsed, received = time.monotonic() - self._start, self._received - self._received_before
-        values = {
-            "input": self._describe_input(),
-            "frames received": str(self._received),
-            "frames processed": str(self._processed),
-            "bad frames dropped": str(self._dropped),
-            "input rate (Hz)": f"{received / elapsed:.1f}",
-            "output rate (Hz)": f"{len(self._seconds) / elapsed:.1f}",
-        }
-        if self._seconds:
-            times = percentiles(self._seconds)
-            values["processing p50 (ms)"] = f"{times['p50_ms']:.2f}"
-            values["processing p99 (ms)"] = f"{times['p99_ms']:.2f}"
-        for key, (summarise, noted) in self._notes.items():
-            values[key] = f"{round(summarise(noted), 2):g}"
-        if self._cause:
-            level, summary = DiagnosticStatus.WARN, f"Dropping frames: {self._cause}"
-        elif not received:
-            level, summary = DiagnosticStatus.WARN, "No frames"
-        else:
-            level, summary = DiagnosticStatus.OK, "Running" if self._wanted else "No subscribers"
-        return DiagnosticStatus(
-            level=level,
+        camera = self._camera
+        links = Links(camera.source, camera.has_publishers, self._mismatch() or camera.mismatch)
+        level, summary, values = self._health.report(links, self._values[NodeSettings])
+        for problem in {links.mismatch, self._health.flaw} - self._logged - {""}:
+            self._node.get_logger().warning(problem)  # once, as it is likely to stay
+            self._logged.add(problem)
+        status = DiagnosticStatus(
+            level=_LEVELS[level],
             name=self._node.get_fully_qualified_name(),
             message=summary,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+    def _mismatch(self) -> str:
+        """A subscriber must stay unmatched from one report to the next, as discovery takes time."""
+        before, self._unmatched = (
+            self._unmatched,
+            {
+                each.topic_name
+                for each in self._outputs
+                if self._node.count_subscribers(each.topic_name) > each.get_subscription_count()
+            },
+        )
+        topics = ", ".join(sorted(before & self._unmatched))
+        return topics and f"A subscriber's QoS or type does not match {topics}"

@@ -9,6 +9,7 @@ from numba.core import event
 
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.model_file import load_model
+from rfseg_ros.kernels.cache import writable_folder
 from rfseg_ros.segmentation.base import BaseSegmenter
 from rfseg_ros.settings import DEFAULT_MODEL
 
@@ -20,7 +21,7 @@ class _CompileWatch(event.Listener):
 
     def on_start(self, _: Any) -> None:
         if not self.compiled:
-            print("Compiling the kernels for this CPU, once", file=sys.stderr, flush=True)
+            print("Compiling the kernels for this CPU", file=sys.stderr, flush=True)
         self.compiled = True
 
     def on_end(self, _: Any) -> None:
@@ -35,6 +36,6 @@ def restart_if_compiled(segmenter: Callable[[Model], BaseSegmenter]) -> None:
     watch = _CompileWatch()
     with event.install_listener("numba:compile", watch):
         segmenter(load_model(DEFAULT_MODEL)).warm_up()
-    if watch.compiled and _RESTARTED not in os.environ:
+    if watch.compiled and writable_folder() and _RESTARTED not in os.environ:
         os.environ[_RESTARTED] = "1"
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

@@ -1,6 +1,5 @@
 """Where the thread that receives frames leaves them for the thread that refines them."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,16 +12,18 @@ class Inbox(Generic[Item]):
     """Holds the newest item only. Iterating takes items out, and sleeps while there is none."""
 
     def __init__(self, deadline_ms: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self._allowance, self._clock = deadline_ms / 1e3 or math.inf, clock
+        self.deadline_ms, self._clock = deadline_ms, clock
         self._changed = threading.Condition()
         self._waiting: tuple[Item, float] | None = None
         self._closed = False
-        self._arrival = clock()  # of the item that was taken last
+        self._arrival: float | None = None  # of the item in work
 
-    def put(self, item: Item) -> None:
+    def put(self, item: Item) -> bool:
+        """Returns whether it took the place of another."""
         with self._changed:
-            self._waiting = item, self._clock()
+            overtaken, self._waiting = self._waiting, (item, self._clock())
             self._changed.notify()
+        return bool(overtaken)
 
     def close(self) -> None:
         with self._changed:
@@ -32,6 +33,7 @@ class Inbox(Generic[Item]):
     def __iter__(self) -> Iterator[Item]:
         while True:
             with self._changed:
+                self._arrival = None
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 if self._closed or not self._waiting:
                     return
@@ -39,12 +41,13 @@ class Inbox(Generic[Item]):
             yield item
 
     def should_stop(self) -> bool:
-        """Whether work on the item that was taken last must end."""
-        return bool(self._waiting) or self._closed or self.age() >= self._allowance
+        """Whether work on the item in hand must end."""
+        return bool(self._waiting) or self._closed or 0 < self.deadline_ms <= 1e3 * self.age()
 
     def age(self) -> float:
-        """Seconds since the item that was taken last arrived."""
-        return self._clock() - self._arrival
+        """Seconds since the item in work arrived, or 0 if there is none."""
+        arrival = self._arrival
+        return 0 if arrival is None else self._clock() - arrival
 
     def age_of_next(self) -> float | None:
         waiting = self._waiting

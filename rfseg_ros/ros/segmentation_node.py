@@ -5,39 +5,43 @@ from dataclasses import asdict
 from statistics import fmean
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.ros.camera import Frame, decode
+from rfseg_ros.media.shots import SECOND, follows
+from rfseg_ros.ros.camera import Frame
 from rfseg_ros.ros.camera_node import CameraNode
 from rfseg_ros.segmentation.segmenter import Segmenter
 from rfseg_ros.settings import SegmenterSettings
-
-_MAX_GAP_NS = 500_000_000  # frames further apart share no labels
 
 
 class SegmentationNode(CameraNode):
     def __init__(self) -> None:
         super().__init__("segmentation_node", "segmentation", SegmenterSettings)
-        self._segmenter = Segmenter(self._model, **asdict(self._tuning))
-        self._last_stamp = 0
-        self._listen(self._segmenter, self._on_frame)
+        self._segmenter = Segmenter(self._model, **asdict(self._values[SegmenterSettings]))
+        self._last_stamp, self._last_source = 0, ("", "")
+        self._listen(self._segmenter)
 
-    def _on_frame(self, message: Frame) -> None:
-        start, wanted = time.perf_counter(), self._outputs.is_wanted()
-        self._diagnostics.count_received(wanted)
-        if not wanted:
-            self._segmenter.reset()
-            return
-        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
-        if not 0 <= stamp - self._last_stamp <= _MAX_GAP_NS:
-            self._segmenter.reset()
-        self._last_stamp = stamp
+    def _retune(self) -> None:
+        super()._retune()
+        self._segmenter.settings = self._values[SegmenterSettings]
+        self._segmenter.reset()
+
+    def _take(self, message: Frame) -> None:
+        start, header, segmenter = time.perf_counter(), message.header, self._segmenter
+        stamp = header.stamp.sec * SECOND + header.stamp.nanosec
+        source = (
+            header.frame_id,
+            getattr(message, "encoding", None) or getattr(message, "format", ""),
+        )
+        if not follows(self._last_stamp, stamp) or source != self._last_source:
+            segmenter.reset()
+        self._last_stamp, self._last_source = stamp, source
         try:
-            frame = decode(message)
-            result = self._segmenter.segment(frame)
+            frame, shape = self._decode(message)
+            result = segmenter.segment(frame, shape)
         except InputError as error:
-            self._segmenter.reset()
-            self._diagnostics.count_dropped(str(error))
+            segmenter.reset()
+            self._diagnostics.drop(error)
             return
-        self._outputs.publish(message.header, frame, result)
-        share = self._segmenter.classified_share
-        self._diagnostics.note("cells classified (%)", 100 * share, fmean)
-        self._diagnostics.count_processed(time.perf_counter() - start)
+        self._outputs.publish(header, frame, result)
+        self._health.count_processed(time.perf_counter() - start)
+        self._health.note("cells propagated (%)", 100 * segmenter.propagated_share, fmean)
+        self._health.note("cells classified (%)", 100 * segmenter.classified_share, fmean)

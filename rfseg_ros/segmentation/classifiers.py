@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from rfseg_ros.forests.boosted import StageScorer
 from rfseg_ros.forests.boxes import Integrals
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.gaussians import score_gaussians
-from rfseg_ros.forests.ladder import AfterStep, Ladder
+from rfseg_ros.forests.ladder import AfterStep, set_up
 from rfseg_ros.forests.lattice import average_trees, lattice
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.planes import Planes
@@ -16,18 +15,17 @@ from rfseg_ros.forests.working_image import WorkingImage
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.propagation import renew_scores, spread_scores
 from rfseg_ros.segmentation.quadtree import PAPER_LARGEST_BLOCK, Superpixels, centre_pixels
-from rfseg_ros.segmentation.result import interpolated_result, plain_result
+from rfseg_ros.segmentation.result import interpolated_canvases, plain_canvases
 
 
 class BoostedClassifier:
     """The first stages of a ladder. Only the last of them goes by superpixels."""
 
     largest_block, smoothing_rule, propagation_rule = 8, "edges", "drift"
-    paint = staticmethod(interpolated_result)
+    paint = staticmethod(interpolated_canvases)
 
     def __init__(self, model: Model, stages: int, after_step: AfterStep) -> None:
-        self._stages = [StageScorer(stage, model.grid) for stage in model.stages[:stages]]
-        self._ladder = Ladder(model.grid, len(model.classes), {each.zoom for each in self._stages})
+        self._ladder, self._stages = set_up(model.grid, model.stages[:stages])
         self._ladder.after_step = after_step
         self.grid = model.grid.zoomed(self._stages[-1].zoom)
 
@@ -56,7 +54,7 @@ class QuadtreeClassifier:
     """The first paper's forest. Its scores are probabilities in 255ths."""
 
     largest_block, smoothing_rule, propagation_rule = PAPER_LARGEST_BLOCK, "neighbours", "paper"
-    paint = staticmethod(plain_result)
+    paint = staticmethod(plain_canvases)
 
     def __init__(self, model: Model, forest: DeepForest, trees: int, after_step: AfterStep) -> None:
         self.grid, self._after_step = model.grid, after_step

@@ -64,6 +64,13 @@ def to_frame_size(canvas: Array, height: int, width: int) -> Array:
 
 
 @kernel
+def look_up(canvas: Array, table: Array) -> None:
+    values = canvas.ravel()
+    for at in range(len(values)):
+        values[at] = table[values[at]]
+
+
+@kernel
 def _best_classes(scores: Array) -> Array:
     rows, columns, lanes = scores.shape
     best = np.empty((rows, columns), np.uint8)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from rfseg_ros.forests.boosted import StageScorer
 from rfseg_ros.forests.boxes import Integrals
 from rfseg_ros.forests.deep import DeepForest
-from rfseg_ros.forests.ladder import AfterStep, Ladder
+from rfseg_ros.forests.ladder import AfterStep, set_up
 from rfseg_ros.forests.lattice import (
     average_trees,
     integrate_class_maps,
@@ -15,36 +14,34 @@ from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
 from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.result import interpolated_result, plain_result
+from rfseg_ros.segmentation.result import interpolated_canvases, plain_canvases
 from rfseg_ros.segmentation.smoothing import smooth
 
 
 class BoostedRefiner:
     """A map for each stage of a ladder."""
 
-    paint = staticmethod(interpolated_result)
+    paint = staticmethod(interpolated_canvases)
 
-    def __init__(self, model: Model, smoothing: bool) -> None:
-        self._stages = [StageScorer(stage, model.grid) for stage in model.stages]
-        self._ladder = Ladder(model.grid, len(model.classes), {each.zoom for each in self._stages})
-        self._smoothing = smoothing
+    def __init__(self, model: Model) -> None:
+        self._ladder, self._stages = set_up(model.grid, model.stages)
 
     def start(self, frame: Array) -> None:
         self._ladder.after_step = lambda _: None
         self._ladder.start(frame)
 
-    def maps(self, after_step: AfterStep) -> Iterator[Array]:
+    def maps(self, after_step: AfterStep, smoothing: bool) -> Iterator[Array]:
         ladder = self._ladder
         ladder.after_step = after_step
         for stage in self._stages:
             ladder.climb(stage)
-            yield smooth(ladder.scores, ladder.planes) if self._smoothing else ladder.scores.copy()
+            yield smooth(ladder.scores, ladder.planes) if smoothing else ladder.scores.copy()
 
 
 class ContextRefiner:
     """The second paper's forest: a map for each level, which is the next level's context."""
 
-    paint = staticmethod(plain_result)
+    paint = staticmethod(plain_canvases)
 
     def __init__(self, model: Model, forest: DeepForest, stride: int) -> None:
         self._forest, self._distributions = forest, in_lanes(forest.distributions)
@@ -56,7 +53,7 @@ class ContextRefiner:
     def start(self, frame: Array) -> None:
         self._integrals.fill(frame)
 
-    def maps(self, after_step: AfterStep) -> Iterator[Array]:
+    def maps(self, after_step: AfterStep, smoothing: bool) -> Iterator[Array]:
         nodes, probabilities = at_roots(self._forest.trees, len(self._places)), None
         for _ in range(self._forest.levels):
             if probabilities is not None:

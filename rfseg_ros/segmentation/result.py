@@ -8,12 +8,17 @@ import numpy as np
 from rfseg_ros.forests.model import UNLABELED
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.painting import (
+    look_up,
     paint_confidence,
     paint_labels,
     paint_plain_confidence,
     paint_plain_labels,
     to_frame_size,
 )
+from rfseg_ros.segmentation.specks import remove_specks
+from rfseg_ros.settings import MaskSettings
+
+Canvases = tuple[Array, Callable[[], Array]]  # the labels, and how to get the raw confidence
 
 
 class Result:
@@ -21,36 +26,43 @@ class Result:
 
     def __init__(
         self,
-        labels: Array,
-        confidence: Callable[[], Array],
+        canvases: Canvases,
+        calibration: Array,
         shape: tuple[int, ...],
-        min_confidence: float,
+        settings: MaskSettings,
     ) -> None:
-        """Takes canvases, as painting makes them, and the frame's shape."""
-        self._paint_confidence = confidence
-        if min_confidence > 0:
-            doubtful = self._confidence < np.uint8(np.ceil(min_confidence * 255))
+        (labels, self._paint_confidence), self._calibration = canvases, calibration
+        if settings.min_confidence > 0:
+            doubtful = self._confidence < np.uint8(np.ceil(settings.min_confidence * 255))
             labels = labels | doubtful * np.uint8(UNLABELED)
         self.mask: Array = to_frame_size(labels, *shape[:2])
         """uint8 [height, width]: class ids, and 255 below `min_confidence`."""
+        self._relabelled = None
+        if settings.min_region > 1:
+            before = self.mask.copy()
+            remove_specks(self.mask, settings.min_region)
+            self._relabelled = self.mask != before
 
     @cached_property
     def confidence(self) -> Array:
-        """uint8 [height, width]: the probability of the best class, from 0 to 255."""
-        return to_frame_size(self._confidence, *self.mask.shape)
+        """uint8 [height, width]: the chance that the best class is right, from 0 to 255."""
+        confidence = to_frame_size(self._confidence, *self.mask.shape)
+        if self._relabelled is not None:  # the forest saw another class there
+            confidence[self._relabelled] = 0
+        return confidence
 
     @cached_property
     def _confidence(self) -> Array:
-        return self._paint_confidence()
+        look_up(canvas := self._paint_confidence(), self._calibration)
+        return canvas
 
 
-def interpolated_result(scores: Array, shape: tuple[int, ...], min_confidence: float) -> Result:
+def interpolated_canvases(scores: Array) -> Canvases:
     """From a boosted stage's scores, with borders that run between the cells."""
     labels = paint_labels(scores)
-    return Result(labels, lambda: paint_confidence(scores, labels), shape, min_confidence)
+    return labels, lambda: paint_confidence(scores, labels)
 
 
-def plain_result(probabilities: Array, shape: tuple[int, ...], min_confidence: float) -> Result:
+def plain_canvases(probabilities: Array) -> Canvases:
     """From a deep forest's probabilities: each pixel takes the nearest, as in the papers."""
-    labels = paint_plain_labels(probabilities)
-    return Result(labels, lambda: paint_plain_confidence(probabilities), shape, min_confidence)
+    return paint_plain_labels(probabilities), lambda: paint_plain_confidence(probabilities)

@@ -10,7 +10,7 @@ from rfseg_ros.forests.ladder import AfterStep
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.scores import blank_scores
 from rfseg_ros.kernels.arrays import Array, aligned_zeros
-from rfseg_ros.segmentation.base import BaseSegmenter
+from rfseg_ros.segmentation.base import BaseSegmenter, mask_shape
 from rfseg_ros.segmentation.classifiers import BoostedClassifier, QuadtreeClassifier
 from rfseg_ros.segmentation.propagation import Propagation
 from rfseg_ros.segmentation.quadtree import Superpixels, find_superpixels
@@ -23,7 +23,7 @@ class Segmenter(BaseSegmenter):
     """Labels the frames of one camera on the calling thread. Keywords are `SegmenterSettings`."""
 
     def __init__(self, model: Model, **settings: Any) -> None:
-        self.settings = SegmenterSettings(**settings)
+        self.settings: SegmenterSettings = SegmenterSettings(**settings)
         if not model.is_realtime:
             raise InputError(
                 "a context model reads its own maps of every pixel, so it cannot go by superpixels;"
@@ -47,13 +47,15 @@ class Segmenter(BaseSegmenter):
         self._propagation = Propagation(grid)
         self._scores = aligned_zeros((*grid, len(blank_scores(len(model.classes)))), np.int16)
         self._frame_shape: tuple[int, ...] = ()
+        self._renewed: tuple[Array, Array] = np.ones(1, np.bool_), np.zeros(1, np.uint32)
 
-    def segment(self, frame: Array) -> Result:
-        """Label a uint8 BGR frame [height, width, 3] of any size."""
+    def segment(self, frame: Array, shape: tuple[int, int] | None = None) -> Result:
+        """Label a uint8 BGR frame [height, width, 3]. The mask has its size, or else `shape`."""
         settings, classifier = self.settings, self._classifier
         image = classifier.start(frame)
+        shape = mask_shape(frame, shape)
         if settings.baseline_stride and isinstance(classifier, QuadtreeClassifier):
-            return self._paint(classifier.every(settings.baseline_stride), frame)
+            return self._paint(classifier.every(settings.baseline_stride), shape)
         if frame.shape != self._frame_shape or not settings.propagation:
             self.reset()
         self._frame_shape = frame.shape
@@ -70,17 +72,25 @@ class Segmenter(BaseSegmenter):
         )
         self.after_step("propagation")
 
+        self._renewed = stale, superpixels.owners
         self.classified_share = classifier.renew(self._scores, superpixels, stale) / stale.size
         self.after_step("propagation")
 
         scores = self._smooth(superpixels)
         self.after_step("smoothing")
 
-        return self._paint(scores, frame)
+        return self._paint(scores, shape)
 
-    def warm_up(self) -> None:
-        _ = self.segment(np.zeros((1, 1, 3), np.uint8)).confidence
+    @property
+    def propagated_share(self) -> float:
+        """The share of the last frame's cells that kept their scores from the frame before."""
+        stale, owners = self._renewed
+        return 1 - np.count_nonzero(stale.take(owners)) / owners.size
+
+    def _results_of(self, frame: Array) -> list[Result]:
+        result = self.segment(frame)
         self.reset()
+        return [result]
 
     def reset(self) -> None:
         """Forget the previous frame."""
@@ -93,8 +103,12 @@ class Segmenter(BaseSegmenter):
             return smooth(self._scores, self._classifier.planes())
         return average_neighbours(self._scores, superpixels.owners)
 
-    def _paint(self, scores: Array, frame: Array) -> Result:
-        result = self._classifier.paint(scores, frame.shape, self.settings.min_confidence)
+    def _paint(self, scores: Array, shape: tuple[int, int]) -> Result:
+        calibration = self.model.calibration_of(
+            min(self.settings.stages, len(self.model.stages) or 1)
+        )
+        canvases = self._classifier.paint(scores)
+        result = Result(canvases, calibration, shape, self.settings)
         self.after_step("painting")
         return result
 

@@ -20,6 +20,7 @@ _SAMPLES = 600_000  # for each tree
 _IMAGE_SHARE = 0.7  # that a tree learns from, so that the class maps err as on new images
 _BALANCE = 0.8  # a pixel's chance to be drawn is its class's frequency to minus this power
 _STRIDE = 2  # of the pixels that walk the trees to make the class maps
+_IMAGES_AT_STRIDE = 500  # with more, the stride grows, and memory does not
 
 
 def grow_context_forest(
@@ -27,14 +28,15 @@ def grow_context_forest(
 ) -> DeepForest:
     rng = np.random.default_rng(settings.seed)
     trees, classes = settings.trees or _TREES, len(examples.classes)
-    ys, xs = lattice(*examples.grid.working_size, _STRIDE)
+    stride = math.ceil(_STRIDE * math.sqrt(max(len(examples.pairs) / _IMAGES_AT_STRIDE, 1)))
+    ys, xs = lattice(*examples.grid.working_size, stride)
     labels = [each[ys, xs].ravel() for _, each in examples.pairs]
     pixels = np.array([np.bincount(each, minlength=UNLABELED + 1) for each in labels])
     chances = np.stack([_chances(pixels, rng) for _ in range(trees)], axis=1)
     sheets = []
-    for (frame, _), own, chance in zip(examples.pairs, labels, chances, strict=True):
+    for own, chance in zip(labels, chances, strict=True):
         tree_of, points = np.nonzero(rng.random((trees, len(own))) < chance[:, own])
-        sheets.append(Sheet(frame, ys, xs, tree_of, points, own[points]))
+        sheets.append(Sheet(ys, xs, tree_of, points, own[points]))
     class_maps, levels = classes * settings.context, settings.stages or _LEVELS
     propose = partial(context_features, rng)
     recipe = Recipe(
@@ -48,7 +50,7 @@ def grow_context_forest(
         _CANDIDATES,
         propose,
     )
-    return LevelwiseTrainer(recipe, sheets, rng, workers).grow(progress)
+    return LevelwiseTrainer(recipe, examples.pairs, sheets, rng, workers).grow(progress)
 
 
 def _chances(pixels: Array, rng: np.random.Generator) -> Array:

@@ -1,7 +1,8 @@
-"""A dataset in memory, at the working size that suits it."""
+"""A dataset at the working size that suits it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,7 +13,8 @@ from rfseg_ros.forests.model import MAX_GRID_SIDE, UNLABELED, LabelClass
 from rfseg_ros.forests.working_image import CELL, Grid
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.dataset import Dataset
-from rfseg_ros.media.images import read_image
+from rfseg_ros.media.exposure import has_colour
+from rfseg_ros.training.shelf import Example, Shelf
 
 Progress = Callable[[Any, str], Iterable[Any]]  # wraps the items of a named task
 
@@ -28,29 +30,43 @@ def quietly(items: Iterable[Any], _: str) -> Iterable[Any]:
 class Examples(NamedTuple):
     classes: tuple[LabelClass, ...]
     grid: Grid
-    pairs: list[tuple[Array, Array]]  # BGR images and their class ids
+    pairs: Sequence[Example]
     class_pixels: Array
+    in_colour: bool = True
+
+    def count_pixels(self) -> Array:
+        """[images, classes]"""
+        return np.array([_count(labels, len(self.classes)) for _, labels in self.pairs])
+
+
+def _count(labels: Array, classes: int) -> Array:
+    return np.bincount(labels.ravel(), minlength=256)[:classes]
 
 
 def load_examples(
-    dataset: Dataset, progress: Progress = quietly, method: str = "boosted"
+    dataset: Dataset,
+    progress: Progress = quietly,
+    method: str = "boosted",
+    folder: Path | None = None,
 ) -> Examples:
+    """They are kept in a temporary file, in `folder` if one is given."""
     classes = dataset.labelmap.classes
     sample = islice(dataset.pairs, 0, None, max(len(dataset) // _SIZE_SAMPLE, 1))
     most_cells = _MOST_CONTEXT_CELLS if method == "context" else MOST_CELLS
-    grid = choose_grid([read_image(path).shape for path, _ in sample], most_cells)
-    pairs, class_pixels = [], np.zeros(len(classes), np.int64)
+    grid = choose_grid([dataset.read(pair)[1].shape for pair in sample], most_cells)
+    pairs, class_pixels = Shelf(*grid.working_size, folder), np.zeros(len(classes), np.int64)
     for image, labels in progress(dataset, "reading"):
         labels = cv2.resize(labels, grid.working_size, interpolation=cv2.INTER_NEAREST_EXACT)
         if (labels != UNLABELED).any():
             image = cv2.resize(image, grid.working_size, interpolation=cv2.INTER_AREA)
-            pairs.append((image, labels))
-            class_pixels += np.bincount(labels.ravel(), minlength=256)[: len(classes)]
+            pairs.append(image, labels)
+            class_pixels += _count(labels, len(classes))
     if (present := np.count_nonzero(class_pixels)) < 2:
         raise InputError(
             f"training needs labels of at least 2 classes, but has {present} (255 is ignored)"
         )
-    return Examples(classes, grid, pairs, class_pixels)
+    in_colour = any(has_colour(image) for image, _ in pairs)
+    return Examples(classes, grid, pairs, class_pixels, in_colour)
 
 
 def choose_grid(shapes: list[tuple[int, ...]], most_cells: int = MOST_CELLS) -> Grid:

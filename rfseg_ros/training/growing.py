@@ -14,7 +14,6 @@ from rfseg_ros.training.candidates import BINS, as_test, choose_edges
 
 BLOCK = 32  # candidates searched together: their histograms fit a first-level cache
 BLOCKS_A_LEVEL = 4
-SEARCH_CELLS = 48_000
 RATE = 0.3
 L2 = 30.0
 
@@ -41,11 +40,11 @@ class Grower:
         self._bins = _to_bins(differences, self._edges)
         self._slopes = aligned_zeros((len(labels), 2, scores.shape[1]), np.float32)
 
-    def grow(self, workers: Executor, limit: int) -> Tree:
+    def grow(self, workers: Executor, limit: int, search_cells: int) -> Tree:
         """Add a tree with leaves from -`limit` to `limit`."""
         errors = _differentiate(self._scores, self._labels, self._slopes)
         # Badly scored cells say the most about a test. Weights undo the bias of favouring them.
-        chances = np.minimum(errors * (SEARCH_CELLS / errors.sum()), 1)
+        chances = np.minimum(errors * (search_cells / errors.sum()), 1)
         searched = np.flatnonzero(self._rng.random(len(chances)) < chances)
         weights = (1 / chances[searched]).astype(np.float32)
         nodes = np.zeros(len(self._labels), np.uint8)

@@ -26,6 +26,7 @@ from rfseg_ros.training.information_gain import (
     best_split,
     measure_candidates,
 )
+from rfseg_ros.training.shelf import Example
 
 FEWEST_SAMPLES = 100  # of a node that is split
 _POOL = 16384  # features drawn for a level, of which each node gets a random stretch
@@ -46,9 +47,8 @@ class Recipe(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """An image, the points in it that walk the trees, and the samples that the trees learn from."""
+    """The points in an image that walk the trees, and the samples that the trees learn from."""
 
-    frame: Array
     ys: Array  # working pixels; they broadcast to the shape of the class maps, if there are any
     xs: Array
     trees: Array  # these three have an entry for each sample
@@ -58,10 +58,15 @@ class Sheet(NamedTuple):
 
 class LevelwiseTrainer:
     def __init__(
-        self, recipe: Recipe, sheets: list[Sheet], rng: np.random.Generator, workers: Executor
+        self,
+        recipe: Recipe,
+        images: Sequence[Example],
+        sheets: list[Sheet],
+        rng: np.random.Generator,
+        workers: Executor,
     ) -> None:
         self._recipe, self._sheets, self._rng, self._workers = recipe, sheets, rng, workers
-        self._buffers = threading.local()
+        self._images, self._buffers = images, threading.local()
         self._nodes = [
             at_roots(recipe.trees, np.broadcast(each.ys, each.xs).size) for each in sheets
         ]
@@ -185,7 +190,7 @@ class LevelwiseTrainer:
     def _open(self, index: int) -> tuple[Integrals, Array]:
         """This thread's integral images, filled for a sheet, and the places of its points."""
         sheet, integrals = self._sheets[index], self._integrals()
-        integrals.fill(sheet.frame)
+        integrals.fill(self._images[index][0])
         if self._context is not None:
             maps = average_trees(self._context, self._nodes[index])
             list(integrate_class_maps(integrals, maps.reshape(sheet.ys.size, sheet.xs.size, -1)))

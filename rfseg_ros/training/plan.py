@@ -14,6 +14,24 @@ _QUICK_CERTAINTY, _CERTAINTY = 216, 240  # in 255ths
 _BATCHES = 96
 
 
+class Effort(NamedTuple):
+    """Cells of one view err together, so many views with few cells each teach the most."""
+
+    round_views: int
+    round_cells: int  # of each view
+    batch_views: int
+    batch_cells: int
+    search_cells: int  # that a tree's tests are chosen on
+
+
+# A few images have too little to teach for the last to be worth its time.
+_EFFORTS = (
+    Effort(64, 400, 8, 1600, 6000),
+    Effort(192, 400, 32, 1600, 12000),
+    Effort(640, 200, 64, 800, 48000),
+)
+
+
 class Rung(NamedTuple):
     """A stage that is yet to be trained."""
 
@@ -21,18 +39,21 @@ class Rung(NamedTuple):
     certainty: int
     trees: int
     batches: int  # of the refit
+    effort: Effort = _EFFORTS[-1]
 
 
-def plan_ladder(examples: Examples, settings: TrainingSettings) -> list[Rung]:
+def plan_ladder(examples: Examples, settings: TrainingSettings, sketch: bool = False) -> list[Rung]:
     """A coarse stage, then normal ones, and from three stages on a fine one to end with.
 
     The real-time stages are small for any data. The rest grow with it, and each normal one doubles,
-    since a stage gains little unless it outweighs the one before.
+    since a stage gains little unless it outweighs the one before. A `sketch` has the same
+    shape, for about a third of the work.
     """
 
     def rung(zoom: int, certainty: int, trees: int) -> Rung:
         batches = max(trees, _BATCHES * (size + 1))
-        return Rung(zoom, certainty, settings.trees or trees, settings.trees or batches)
+        effort = _EFFORTS[1 + (size > 0) - sketch]
+        return Rung(zoom, certainty, settings.trees or trees, settings.trees or batches, effort)
 
     size = bisect(_SIZES, examples.class_pixels.sum() / (MOST_CELLS * CELL**2))
     count = settings.stages or _FEWEST_STAGES + size

@@ -46,7 +46,7 @@ def grow_quadtree_forest(
     recipe = Recipe(
         "quadtree", PAPER_GRID, settings.lab, classes, 0, trees, MAX_LEVELS, _CANDIDATES, propose
     )
-    trainer = LevelwiseTrainer(recipe, sheets, rng, workers)
+    trainer = LevelwiseTrainer(recipe, examples.pairs, sheets, rng, workers)
     forest = trainer.grow(progress)
     if not settings.gaussians:
         return forest
@@ -86,7 +86,8 @@ def _draw_sheet(
     labelled = np.flatnonzero(majority != UNLABELED)
     points = np.array([rng.permutation(labelled)[:count] for _ in range(trees)], np.uint32)
     tree_of = np.arange(trees, dtype=np.uint16).repeat(points.shape[1])
-    return Sheet(frame, ys, xs, tree_of, points.ravel(), majority[points.ravel()]), sides
+    used, places = np.unique(points.ravel(), return_inverse=True)  # only these need to walk
+    return Sheet(ys[used], xs[used], tree_of, places, majority[points.ravel()]), sides[used]
 
 
 @kernel

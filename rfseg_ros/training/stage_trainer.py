@@ -19,9 +19,6 @@ from rfseg_ros.training.views import View, Views
 
 _TREES_A_ROUND = 16
 _PAIRS_A_ROUND = 768
-# Cells of one view err together, so many views with few cells each teach the most.
-_ROUND_VIEWS, _ROUND_CELLS = 640, 200
-_BATCH_VIEWS, _BATCH_CELLS = 64, 800
 _REFIT_STEP = 0.5  # the first step of descent, summed over the trees
 _REFIT_DECAY = 0.01  # the share by which leaves shrink in the first batch
 
@@ -50,7 +47,7 @@ class StageTrainer:
         for tree in progress(range(self._rung.trees), "growing trees"):
             if tree % _TREES_A_ROUND == 0:
                 grower = self._start_round(tree, with_context)
-            grown = grower.grow(self._workers, self._limit)
+            grown = grower.grow(self._workers, self._limit, self._rung.effort.search_cells)
             self._probes[tree], self._thresholds[tree], self._leaves[tree] = grown
 
     def refit(self, folds: int, progress: Progress) -> list[Stage]:
@@ -59,7 +56,7 @@ class StageTrainer:
         The copies share the stage's tests, which hold next to nothing of any one image. That makes
         them almost free: each cell is read once for all of them.
         """
-        trees, batches = self._rung.trees, self._rung.batches
+        trees, batches, effort = self._rung.trees, self._rung.batches, self._rung.effort
         offsets = probe_offsets(self._probes, self._grid)
 
         def read(view: View) -> Columns:
@@ -73,7 +70,7 @@ class StageTrainer:
             descend(leaves, reached, labels, order, priors, step, self._limit)
 
         copies = [aligned_zeros(self._leaves.shape, np.float32) for _ in range(folds)]
-        upcoming = self._draw(_BATCH_VIEWS, _BATCH_CELLS, read)
+        upcoming = self._draw(effort.batch_views, effort.batch_cells, read)
         for done in progress(range(batches), "refitting leaves"):
             _, labels, _, cell_folds = batch = _stack(upcoming)
             order = self._rng.permutation(len(labels))
@@ -84,7 +81,9 @@ class StageTrainer:
                 for leaves, cells in zip([self._leaves, *copies], orders, strict=True)
             ]
             if done + 1 < batches:
-                upcoming = self._draw(_BATCH_VIEWS, _BATCH_CELLS, read)  # on cores that are free
+                upcoming = self._draw(
+                    effort.batch_views, effort.batch_cells, read
+                )  # on cores that are free
             for each in fits:
                 each.result()
         return [self._as_stage(leaves) for leaves in [self._leaves, *copies]]
@@ -105,7 +104,9 @@ class StageTrainer:
             reached = reach_leaves(view.planes.values, *trees, view.drawn)
             return differences, view.labels, sum_leaves(self._leaves, reached, view.priors)
 
-        return Grower(self._rng, pairs, *_stack(self._draw(_ROUND_VIEWS, _ROUND_CELLS, read)))
+        effort = self._rung.effort
+        table = _stack(self._draw(effort.round_views, effort.round_cells, read))
+        return Grower(self._rng, pairs, *table)
 
     def _draw(self, views: int, cells: int, read: Callable[[View], Columns]) -> Iterator[Columns]:
         def draw_one(seed: int) -> Columns:

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rfseg_ros.forests.boosted import Stage
+from rfseg_ros.forests.footprint import check_ladder
 from rfseg_ros.forests.model import Model
 from rfseg_ros.segmentation.quadtree import PAPER_GRID
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.context_forest import grow_context_forest
 from rfseg_ros.training.examples import Examples, Progress, quietly
 from rfseg_ros.training.folds import assign_folds
-from rfseg_ros.training.plan import plan_ladder
+from rfseg_ros.training.plan import Rung, plan_ladder
 from rfseg_ros.training.quadtree_forest import grow_quadtree_forest
 from rfseg_ros.training.stage_trainer import StageTrainer
 
@@ -24,26 +26,38 @@ def train(
     settings: TrainingSettings,
     notes: str = "",
     progress: Progress = quietly,
+    sketch_of: Examples | None = None,
 ) -> Model:
-    """Train on all cores. The same seed gives the same model on any number of them."""
+    """Train on all cores. The same seed gives the same model on any number of them.
+
+    With `sketch_of`, the model is a quick one of the shape that those examples would get.
+    """
     workers, classes = ThreadPoolExecutor(os.cpu_count()), examples.classes
+    as_model = partial(Model, classes, notes=notes, in_colour=examples.in_colour)
     try:
         job = examples, settings, workers, progress
         if settings.method == "quadtree":
-            return Model(classes, PAPER_GRID, grow_quadtree_forest(*job), notes)
-        grow = grow_context_forest if settings.method == "context" else _grow_ladder
-        return Model(classes, examples.grid, grow(*job), notes)
+            return as_model(PAPER_GRID, grow_quadtree_forest(*job))
+        if settings.method == "context":
+            return as_model(examples.grid, grow_context_forest(*job))
+        plan = plan_ladder(sketch_of or examples, settings, sketch=bool(sketch_of))
+        check_ladder(examples.grid, len(classes), [(rung.zoom, rung.trees) for rung in plan])
+        return as_model(examples.grid, _grow_ladder(plan, *job))
     finally:
         workers.shutdown(cancel_futures=True)
 
 
 def _grow_ladder(
-    examples: Examples, settings: TrainingSettings, workers: Executor, progress: Progress
+    plan: list[Rung],
+    examples: Examples,
+    settings: TrainingSettings,
+    workers: Executor,
+    progress: Progress,
 ) -> tuple[Stage, ...]:
     def stage_progress(items: Iterable[Any], task: str) -> Iterable[Any]:
         return progress(items, f"stage {len(stages) + 1} of {len(plan)}: {task}")
 
-    plan, rng = plan_ladder(examples, settings), np.random.default_rng(settings.seed)
+    rng = np.random.default_rng(settings.seed)
     stages: list[Stage] = []
     held_out: list[list[Stage]] = [[] for _ in set(assign_folds(len(examples.pairs)))]
     for rung in plan:

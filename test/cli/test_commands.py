@@ -10,18 +10,8 @@ import pytest
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 from rfseg_ros.cli.main import main
-from rfseg_ros.media.recording import Recording, write_video
-
-
-@pytest.fixture
-def rfseg(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        assert main(list(map(str, arguments))) == 0
-        return capsys.readouterr().out
-
-    return run
+from rfseg_ros.media.recording import open_recording
+from rfseg_ros.media.video import write_video
 
 
 @pytest.fixture
@@ -56,7 +46,9 @@ def test_evaluate_scores_times_and_draws_every_stage(rfseg, dataset, model, mode
     pytest.importorskip("matplotlib")
     report = rfseg("evaluate", model_path, dataset, "--json", "--no-smoothing", "--curve", "c.svg")
     stages, segmenter = json.loads(report)["stages"], AnytimeSegmenter(model, smoothing=False)
-    masks = [[r.mask for r in segmenter.refine(frame)] for frame in Recording(dataset / "images")]
+    masks = [
+        [r.mask for r in segmenter.refine(frame)] for frame in open_recording(dataset / "images")
+    ]
     right = np.equal(np.swapaxes(masks, 0, 1), read_masks(dataset / "labels"))
     assert [stage["global"] for stage in stages] == pytest.approx(100 * right.mean(axis=(1, 2, 3)))
     times = [stage["p50_ms"] for stage in stages]
@@ -86,7 +78,7 @@ def test_every_command_takes_the_papers_methods(rfseg, dataset, video, tmp_path,
 def test_images_share_labels_only_as_a_sequence(rfseg, dataset, model_path, tmp_path, flags):
     rfseg("segment", dataset / "images", "-o", "masks", "--model", model_path, *flags)
     segmenter = Segmenter(load_model(model_path), propagation=bool(flags))
-    expected = [segmenter.segment(frame).mask for frame in Recording(dataset / "images")]
+    expected = [segmenter.segment(frame).mask for frame in open_recording(dataset / "images")]
     assert np.array_equal(read_masks(tmp_path / "masks"), expected)
     scores = json.loads(rfseg("evaluate", model_path, dataset, "--json", *flags))
     right = np.equal(expected, read_masks(dataset / "labels"))
@@ -103,16 +95,19 @@ def test_one_image_gives_one_mask(rfseg, dataset, tmp_path):
 
 
 def test_a_video_gives_masks_or_an_overlay(rfseg, video, model, model_path, tmp_path):
-    segmenter, frames = Segmenter(model), np.array(list(Recording(video)))
+    segmenter, frames = Segmenter(model), np.array(list(open_recording(video)))
     masks = np.array([segmenter.segment(frame).mask for frame in frames])
     rfseg("segment", video, "-o", "masks", "--model", model_path)
     assert len(masks) == 5
     assert np.array_equal(read_masks(tmp_path / "masks"), masks)
     rfseg("segment", video, "-o", "overlay.mp4", "--model", model_path)
-    overlay = Recording(tmp_path / "overlay.mp4")
+    overlay = open_recording(tmp_path / "overlay.mp4")
     colours = np.array([each.colour[::-1] for each in model.classes])[masks]
     assert overlay.rate == 12
-    assert abs(np.array(list(overlay)) - (frames + colours) / 2).mean() < 8
+    pictures, legends = np.split(np.array(list(overlay)), [144], axis=1)
+    assert abs(pictures - (frames + colours) / 2).mean() < 8
+    for each in model.classes:
+        assert (abs(legends[0] - np.array(each.colour[::-1])).max(axis=2) < 20).sum() > 40
 
 
 def test_a_video_that_is_cut_short_or_damaged_is_reported(rfseg, video, tmp_path, capsys):
@@ -148,7 +143,7 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("info lost.npz", "no model file 'lost.npz'"),
         ("info data/labelmap.txt", "damaged or not a model"),
         ("train lost -o new.npz", "lost is not a folder"),
-        ("train data/images -o new.npz", "no labelmap.txt"),
+        ("train data/images -o new.npz", "has no labels"),
         ("train data -o lost/new.npz", "cannot write"),
         ("train data -o old.npz", "pass --overwrite"),
         ("train data -o data/labelmap.txt --overwrite", "must be a .npz file"),
@@ -157,8 +152,13 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("evaluate street data --curve old.npz", "must be a .svg or .png file"),
         ("evaluate street data --curve data/labels/0000.png", "pass --overwrite"),
         ("evaluate street-quadtree data --curve new.png", "has no curve"),
+        ("evaluate street data --report data/labelmap.txt", "must be a .html"),
+        ("extract data/images -o data", "is the input"),
+        ("extract data/images -o new --predictions", "needs a --model"),
+        ("extract data/images -o new -n 0", "count must be from 1"),
+        ("segment data/images -o masks --topic /image", "not a bag"),
         ("segment lost -o masks", "lost does not exist"),
-        ("segment data/labelmap.txt -o masks", "not an image or a video"),
+        ("segment data/labelmap.txt -o masks", "not a bag, an image or a video"),
         ("segment data/images -o data/labels", "pass --overwrite"),
         ("segment data/labels -o data/labels --overwrite", "is the input"),
         ("segment data/labels/0000.png -o data/labels --overwrite", "is the input"),
@@ -182,7 +182,9 @@ def test_a_mistake_gives_one_line_and_changes_nothing(command, cause, dataset, t
     assert snapshot() == before
 
 
-@pytest.mark.parametrize("command", ["train", "evaluate", "segment", "info", "bench", "demo"])
+@pytest.mark.parametrize(
+    "command", ["extract", "train", "evaluate", "segment", "info", "bench", "demo", "compile"]
+)
 def test_help_has_an_example_and_loads_nothing_slow(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "rfseg_ros", command, "--help"]
     answer = subprocess.run(arguments, capture_output=True, text=True, check=True)

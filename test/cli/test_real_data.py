@@ -62,5 +62,5 @@ def test_the_benchmarks_rival_is_the_network_at_its_known_accuracy(real_data):
         pytest.skip(f"there is no {network}")
     rival, dataset = OnnxRival(network), open_dataset(real_data / "camvid", "test")
     pairs = ((labels, rival(image)) for image, labels in dataset)
-    scores = score_masks(pairs, dataset.labelmap.classes, dataset.labelmap.classes)
+    scores = score_masks(pairs, dataset.labelmap.classes)
     assert scores["miou"] == pytest.approx(48.9, abs=0.1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rfseg_ros import InputError
-from rfseg_ros.evaluation.metrics import score_masks
+from rfseg_ros.evaluation.metrics import Flicker, match_classes, score_masks
 from rfseg_ros.forests.model import LabelClass
 
 
@@ -11,10 +11,10 @@ def classes(names):
 
 
 def test_scores_worked_by_hand():
-    # The model knows the classes in another order; c never occurs.
-    first = np.uint8([0, 0, 0, 0]), np.uint8([1, 1, 1, 0])
-    second = np.uint8([1, 1, 255, 255]), np.uint8([0, 255, 0, 1])
-    scores = score_masks([first, second], classes("abc"), classes("BAC"))
+    first = np.uint8([0, 0, 0, 0]), np.uint8([0, 0, 0, 1])
+    second = np.uint8([1, 1, 255, 255]), np.uint8([1, 255, 1, 0])
+    scores = score_masks([first, second], classes("abc"))
+    assert scores.pop("confusion") == [[3, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]]
     assert [list(row.values()) for row in scores.pop("classes")] == [
         ["a", 4, 75, 75],
         ["b", 2, 50, pytest.approx(100 / 3)],
@@ -24,8 +24,20 @@ def test_scores_worked_by_hand():
     assert scores == pytest.approx(expected | {"labelled": 75})
 
 
+def test_classes_are_matched_by_name():
+    assert match_classes(classes("ab"), classes("BCA"))[[0, 1, 255]].tolist() == [2, 0, 255]
+
+
+def test_flicker_counts_changes_where_the_truth_stays():
+    flicker = Flicker()
+    flicker.add(np.uint8([0, 0, 0, 0, 0, 255]), np.uint8([0, 0, 1, 1, 0, 0]))
+    assert flicker.percent() is None
+    flicker.add(np.uint8([0, 0, 0, 0, 1, 255]), np.uint8([0, 0, 1, 0, 1, 1]))
+    assert flicker.percent() == 25
+
+
 def test_what_cannot_be_scored_is_refused():
     with pytest.raises(InputError, match="lacks these classes of the dataset: c"):
-        score_masks([], classes("ac"), classes("ab"))
+        match_classes(classes("ac"), classes("ab"))
     with pytest.raises(InputError, match="no labelled pixels"):
-        score_masks([(np.uint8([255]), np.uint8([0]))], classes("ab"), classes("ab"))
+        score_masks([(np.uint8([255]), np.uint8([0]))], classes("ab"))

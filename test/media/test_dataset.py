@@ -86,7 +86,7 @@ def test_splits_are_lists_or_pairs_of_folders(root):
     assert stems(None, ["train"]) == ["a"]
     assert stems(None, ["test", "val"]) == ["c"]
     assert stems("Night") == ["b.1"]
-    with pytest.raises(InputError, match="no split test; its splits: val, train"):
+    with pytest.raises(InputError, match="no split test; its splits: train, val"):
         stems("test")
 
 
@@ -119,8 +119,9 @@ def test_a_few_stray_pixels_are_ignored(root):
     strayed = COLOURS.copy()
     strayed[0, :2] = 77
     write(root / "labels/a.png", strayed)
-    [(_, labels)] = open_dataset(root)
+    [(_, labels)] = dataset = open_dataset(root)
     assert labels[0, :3].tolist() == [255, 255, 0]
+    assert dataset.strays == {root / "labels/a.png": 2}
 
     strayed[1:] = 0  # now they are a real part of a sparse label image
     write(root / "labels/a.png", strayed)
@@ -140,6 +141,7 @@ def test_a_few_stray_pixels_are_ignored(root):
         ("images/a.jpg", b"", r"a\.jpg is damaged"),
         ("images/a.png", COLOURS, "same name"),
         ("images/b.jpg", COLOURS, r"b\.jpg has no label image"),
+        ("labels/b.png", COLOURS, r"b\.png has no image"),
         ("labels/a.png", LINES[:10], "is 100x10, but its image is 100x30"),
         ("labels/a.png", LINES + 1, "has id 4"),
         ("labels/a.png", COLOURS[..., ::-1], "has the colour 3,2,1"),

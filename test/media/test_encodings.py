@@ -66,6 +66,15 @@ def test_every_encoding_gives_the_picture(encoding):
         assert abs(frame - expected.astype(int)).max() <= loss
 
 
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_camera_may_fill_only_the_low_bits(bits):
+    words = FRAME.astype(np.uint16) << (bits - 8)
+    raw = SimpleNamespace(**vars(message("bgr16", FRAME)) | {"data": words.tobytes()})
+    png = SimpleNamespace(format="bgr16; png compressed bgr16", data=cv2.imencode(".png", words)[1])
+    assert np.array_equal([decode_raw(raw, bits), decode_compressed(png, bits)], [FRAME] * 2)
+    assert np.array_equal(decode_raw(raw, bits - 1), (2 * FRAME.astype(int)).clip(0, 255))
+
+
 @pytest.mark.parametrize("encoding", ["bgr8", "rgb8", "rgba8", "bgra8", "mono8"])
 def test_decoding_agrees_with_cv_bridge(encoding):
     bridge = pytest.importorskip("cv_bridge").CvBridge()
@@ -76,7 +85,9 @@ def test_decoding_agrees_with_cv_bridge(encoding):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"encoding": "32FC1"}, "'32FC1' is not a known"),
+        ({"encoding": "32FC1"}, "a depth image"),
+        ({"encoding": "cmyk"}, "'cmyk' is not a known"),
+        ({"width": 9000, "height": 9000}, "too many pixels"),
         ({"data": b"short"}, "5 bytes in rows of 72 are too few"),
         ({"step": 10}, "too few"),
         ({"width": 0}, "not 0x16"),
@@ -111,6 +122,7 @@ def test_compressed_formats_give_the_picture(name, suffix, pixels):
     [
         ("jpeg", b"", "damaged"),
         ("jpeg", b"junk", "damaged"),
+        ("jpeg", cv2.imencode(".jpg", FRAME)[1].tobytes()[:-20], "cut short"),
         ("16UC1; compressedDepth", b"", "depth"),
     ],
 )

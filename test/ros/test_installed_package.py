@@ -102,6 +102,23 @@ def test_launch_arguments_reach_the_nodes(
 
 
 @needs_launch
+def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_path):
+    from bags import read_bag, write_bag
+
+    frames = [drive.frame(600 + step / 9)[0] for step in range(5)]
+    bag, output = write_bag(tmp_path / "my flight", frames), tmp_path / "out.mcap"
+    command = [*sourced, *LAUNCH[:-1], "replay.launch.py", f"input:={bag}", f"record:={output}"]
+    subprocess.run([*command, "rate:=0.5", "namespace:=uav"], check=True, timeout=PATIENCE)
+    topics, segmenter = read_bag(output), Segmenter(load_model("street"))
+    masks = [mask.data.tobytes() for _, mask in topics["/uav/segmentation/mask"]]
+    assert masks == [segmenter.segment(frame).mask.tobytes() for frame in frames]
+    assert [len(topics[f"/uav/anytime/{name}"]) for name in ("mask", "label_info")] == [5, 1]
+    again = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert again.returncode != 0
+    assert "out.mcap exists" in again.stdout + again.stderr
+
+
+@needs_launch
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from rfseg_ros.cli.main import main
-from rfseg_ros.media.recording import Recording
+from rfseg_ros.media.recording import open_recording
 
 pytest.importorskip("rclpy")
 
@@ -17,7 +17,7 @@ def test_the_rendered_demo_trains_streams_and_scores(tmp_path, capsys):
     realtime, anytime = map(float, re.findall(r"global (\S+)", printed))
     assert min(realtime, anytime) > 90
     answered = int(re.search(r"(\d+) of 20", printed)[1])
-    assert len(list(Recording(tmp_path / "demo.mp4"))) == answered > 0
+    assert len(list(open_recording(tmp_path / "demo.mp4"))) == answered > 0
     assert cv2.imread(str(tmp_path / "demo.png")).shape[1] >= 3 * 480
 
 

@@ -51,7 +51,7 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
     before = random_scores(rng, GRID, classes, 100).reshape(len(labels), -1).astype(np.int32)
     scores = before.copy()
     with ThreadPoolExecutor(1) as workers:
-        tree = growing.Grower(rng, pairs, differences, labels, scores).grow(workers, 127)
+        tree = growing.Grower(rng, pairs, differences, labels, scores).grow(workers, 127, 48000)
 
     stage = Stage(tree.probes[None], tree.thresholds[None], tree.leaves[None, :, :classes], 0, 255)
     added = oracles.stage_scores(stage, planes).reshape(-1, classes)

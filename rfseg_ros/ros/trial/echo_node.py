@@ -1,13 +1,9 @@
 """The floor for any Python node: it answers each frame with a blank mask through cv_bridge."""
 
-import sys
-
 import numpy as np
 from cv_bridge import CvBridge
 from rclpy.node import Node
 from sensor_msgs.msg import Image
-
-from rfseg_ros.ros.main import run_node
 
 
 def echo() -> Node:
@@ -21,7 +17,3 @@ def echo() -> Node:
 
     node.create_subscription(Image, "image", answer, 1)
     return node
-
-
-if __name__ == "__main__":
-    sys.exit(run_node("echo_node", echo))

@@ -21,6 +21,7 @@ from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.ros.trial.confinement import confined_environment
 from rfseg_ros.ros.trial.records import BEST, MASK, REFINEMENTS, Records
 
+_TRIAL = "rfseg_ros.ros.trial"
 _PATIENCE = 300  # seconds beyond a step's own length: a small board is slow to compile
 
 
@@ -32,12 +33,14 @@ class Contender(NamedTuple):
 
 class Stream(NamedTuple):
     source: Path
+    topic: str
+    bit_depth: int
     rate: float
     frames: int
     loop: int = 0  # hold this many frames in memory and repeat them; 0 reads each as it is due
 
 
-ECHO_NODE = Contender("echo node", [f"{__package__}.echo_node"], [MASK])
+ECHO_NODE = Contender("echo node", [_TRIAL, "echo_node", "echo"], [MASK])
 
 
 def nodes_for(name: str) -> list[Contender]:
@@ -74,8 +77,8 @@ def run_trial(
             return processes[-1]
 
         topics = [topic for node in nodes for topic in node.topics]
-        _await_line(start(f"{__package__}.subscriber", folder, keep_masks, *topics), processes)
-        _await_line(player := start(f"{__package__}.player", *stream, folder), processes)
+        _await_line(start(_TRIAL, "subscriber", "listen", folder, keep_masks, *topics), processes)
+        _await_line(player := start(_TRIAL, "player", "Player", *stream, folder), processes)
         launched, pids = time.monotonic(), [start(*node.command).pid for node in nodes]
         _await_line(player, processes)
         ready, cpu_before = time.monotonic() - launched, {pid: _cpu_seconds(pid) for pid in pids}

@@ -1,6 +1,5 @@
-"""Records each mask's arrival: `subscriber FOLDER KEEP TOPIC...`. `records.py` has the layout."""
+"""Records each mask's arrival. `records.py` has the layout."""
 
-import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,11 @@ from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 
-from rfseg_ros.ros.main import run_node
 from rfseg_ros.ros.trial.records import Arrival, Records
 
 
-def listen(records: Records, keep: bool, topics: list[str]) -> Node:
+def listen(folder: str, keep_masks: str, *topics: str) -> Node:
+    records, keep = Records(Path(folder)), keep_masks == "True"
     node, bridge, silent = Node("subscriber"), CvBridge(), set(topics)
     counts: Counter[tuple[str, int]] = Counter()
 
@@ -40,8 +39,3 @@ def listen(records: Records, keep: bool, topics: list[str]) -> Node:
         node.create_subscription(Image, topic, partial(record, topic), 50)
     print("started", flush=True)
     return node
-
-
-if __name__ == "__main__":
-    folder, keep, *topics = sys.argv[1:]
-    sys.exit(run_node("subscriber", lambda: listen(Records(Path(folder)), keep == "True", topics)))

@@ -1,0 +1,122 @@
+"""Train on few labels, and print the scores and times of docs/results.md.
+
+usage: python bench/few_labels.py CAMVID [SPLIT]
+
+SPLIT, which is scored, defaults to test. The scribbles and the fields are simulated.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from rfseg_ros.forests.model import UNLABELED
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.class_lists import CAMVID
+from rfseg_ros.media.dataset import open_dataset
+
+MOST_SCRIBBLED = 0.02
+SMALLEST_REGION, MARGIN, PEN = 60, 2, 2  # pixels
+FIELD_COLOURS = {
+    "meadow": (70, 125, 90),
+    "crop": (70, 120, 95),
+    "soil": (85, 110, 130),
+    "forest": (55, 100, 70),
+}
+
+
+def scribble(labels: Array, rng: np.random.Generator) -> Array:
+    """One stroke through each region, clear of its edge, shortened until few pixels are painted."""
+    strokes = []
+    for label in np.unique(labels[labels != UNLABELED]):
+        count, regions, sizes, _ = cv2.connectedComponentsWithStats(np.uint8(labels == label))
+        for region in range(1, count):
+            if (area := sizes[region, cv2.CC_STAT_AREA]) >= SMALLEST_REGION:
+                depth = cv2.distanceTransform(np.uint8(regions == region), cv2.DIST_L2, 3)
+                inside = depth >= min(MARGIN + 1, depth.max())
+                points = rng.choice(np.argwhere(inside)[:, ::-1], 2 + int(area**0.5 / 40))
+                stroke = cv2.polylines(np.zeros_like(labels), [np.int32(points)], False, (1,), PEN)
+                strokes.append((label, np.argwhere(stroke & inside)))
+    share = min(MOST_SCRIBBLED * labels.size / sum(len(pixels) for _, pixels in strokes), 1)
+    scribbled = np.full_like(labels, UNLABELED)
+    for label, pixels in strokes:
+        if len(pixels):
+            nearest = np.argsort(np.hypot(*(pixels - rng.choice(pixels)).T), kind="stable")
+            scribbled[tuple(pixels[nearest[: int(share * len(pixels))]].T)] = label
+    return scribbled
+
+
+def fields(rng: np.random.Generator) -> tuple[Array, Array]:
+    """A view straight down on plots that lie anywhere, with rows of crops in any direction."""
+    ys, xs = np.indices((360, 480))
+    centres = rng.uniform(0, [360, 480], (8, 2))
+    plots = np.argmin([np.hypot(ys - y, xs - x) for y, x in centres], axis=0)
+    image, kinds = np.zeros((360, 480, 3)), rng.permutation(np.arange(8) % len(FIELD_COLOURS))
+    for plot, kind in enumerate(kinds):
+        name, colour = list(FIELD_COLOURS.items())[kind]
+        angle, blur = rng.uniform(0, np.pi), 4 if name == "forest" else 1
+        grain = cv2.GaussianBlur(rng.normal(0, 25 * blur, plots.shape), (0, 0), blur)
+        rows = np.sin((xs * np.cos(angle) + ys * np.sin(angle)) / rng.uniform(1, 2))
+        texture = grain + 9 * rows * (name == "crop")
+        image[plots == plot] = (colour + rng.normal(0, 7, 3) + texture[..., None])[plots == plot]
+    return np.uint8((image * rng.uniform(0.7, 1.3)).clip(0, 255)), np.uint8(kinds[plots])
+
+
+def save(folder: Path, names: Iterable[str], examples: Iterable[tuple[Array, Array]]) -> Path:
+    for part in "images", "labels":
+        (folder / part).mkdir(parents=True)
+    (folder / "class_names.txt").write_text("\n".join(names))
+    for number, (image, labels) in enumerate(examples):
+        cv2.imwrite(str(folder / f"images/{number}.png"), image)
+        cv2.imwrite(str(folder / f"labels/{number}.png"), labels)
+    return folder
+
+
+def rfseg(*arguments: object) -> str:
+    command = [sys.executable, "-m", "rfseg_ros", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def measure(training: Path, *scored: object) -> None:
+    start, model = time.monotonic(), training / "model.npz"
+    summary = rfseg("train", training, "-o", model).splitlines()[0]
+    seconds, report = (
+        time.monotonic() - start,
+        json.loads(rfseg("evaluate", model, *scored, "--json")),
+    )
+    line = (
+        "{global:.1f} / {class_average:.1f} / {miou:.1f}, calibration error {calibration_error:.1f}"
+    )
+    print(f"{training.name}: {summary}, {seconds:.0f} s")
+    print(f"  real time {line.format_map(report)}")
+    print(f"  last stage {line.format_map(report['stages'][-1])}", flush=True)
+
+
+def main(camvid: str, split: str = "test") -> None:
+    rng, dataset = np.random.default_rng(0), open_dataset(Path(camvid), "train")
+    spaced = np.linspace(0, len(dataset) - 1, 20).round().astype(int)
+    whole, names = (
+        [dataset.read(dataset.pairs[at]) for at in spaced],
+        [each.name for each in CAMVID],
+    )
+    with TemporaryDirectory() as scratch:
+        for title, examples in {
+            "whole": whole,
+            "scribbles": [(image, scribble(labels, rng)) for image, labels in whole],
+            "five": whole[2::4],
+        }.items():
+            measure(save(Path(scratch, title), names, examples), camvid, "--split", split)
+        unseen = save(Path(scratch, "unseen"), FIELD_COLOURS, (fields(rng) for _ in range(40)))
+        measure(
+            save(Path(scratch, "fields"), FIELD_COLOURS, (fields(rng) for _ in range(5))), unseen
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,88 @@
+"""Pick frames of a recording to label.
+
+examples: rfseg extract flight.mcap -o frames -n 20          varied frames
+          rfseg extract flight.mcap -o more --model my.npz   those that a model is least sure of
+          rfseg extract flight.mcap -o more --model my.npz --predictions
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rfseg_ros.cli import common
+from rfseg_ros.errors import InputError, warn
+from rfseg_ros.settings import Setting
+
+if TYPE_CHECKING:
+    from rfseg_ros import Model
+
+_COUNT = Setting("count", 20, "how many frames to pick (default: %(default)s)", limits=(1, 1000))
+_PREDICTIONS, _LABELS = "predictions.zip", "cvat_labels.json"
+
+
+def configure(parser: ArgumentParser) -> None:
+    common.add_recording(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="the folder that gets images/"
+    )
+    parser.add_argument("-n", "--count", type=int, default=_COUNT.default, help=_COUNT.description)
+    parser.add_argument("--model", help=f"pick what it is least sure of; {common.MODEL_HELP}")
+    parser.add_argument(
+        "--predictions",
+        action="store_true",
+        help=f"also write the model's masks as {_PREDICTIONS}, for CVAT to import",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace existing output")
+
+
+def run(arguments: Namespace) -> None:
+    from rfseg_ros import load_model
+    from rfseg_ros.media.images import by_stem, read_image, write_image
+    from rfseg_ros.training import picking
+
+    _COUNT.check(arguments.count)
+    if arguments.predictions and not arguments.model:
+        raise InputError("--predictions needs a --model")
+    recording, folder = common.open_recording(arguments), arguments.output / "images"
+    model = load_model(arguments.model) if arguments.model else None
+    if not recording.is_sequence:
+        by_stem(recording.files)
+    recording.check_outputs(arguments.output, folder)
+    extras = [arguments.output / name for name in (_PREDICTIONS, _LABELS)] * arguments.predictions
+    common.check_replaceable(extras, arguments.overwrite)
+
+    shots = common.progress(recording.shots(), "looking", recording.length)
+    candidates = picking.survey(recording, shots, _doubt(model) if model else None)
+    picked = (picking.pick_doubtful if model else picking.pick_varied)(candidates, arguments.count)
+    if len(picked) < arguments.count:
+        warn(f"{recording.path} has only {len(picked)} frames")
+    # With the recording's name, frames from several can share a dataset.
+    prefix = f"{recording.path.resolve().stem.lstrip('.')}_" if recording.is_sequence else ""
+    paths = {each.name: folder / f"{prefix}{each.name}.png" for each in picked}
+    recording.check_outputs(*paths.values())
+    common.check_replaceable(paths.values(), arguments.overwrite)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for shot in common.progress(recording.shots(), "saving", recording.length):
+        if shot.name in paths:
+            write_image(paths[shot.name], shot.decode())
+    print(f"Wrote {len(paths)} frames to {folder}")
+    if model and extras:
+        _predict(model, ((path.stem, read_image(path)) for path in paths.values()), *extras)
+        print(f"Wrote {extras[0]} and {extras[1].name}")
+
+
+def _doubt(model: "Model") -> Callable[[Any], float]:
+    segment = common.mask_maker(model, best=False, propagation=False).segment
+    return lambda frame: 255 - float(segment(frame).confidence[::4, ::4].mean())
+
+
+def _predict(model: "Model", images: Iterable[tuple[str, Any]], masks: Path, labels: Path) -> None:
+    from rfseg_ros.media import cvat
+
+    segment = common.mask_maker(model, best=True, propagation=False).segment
+    with cvat.writing_masks(masks, model.classes) as add:
+        for stem, image in images:
+            add(stem, segment(image).mask)
+    cvat.write_labels(labels, model.classes)

@@ -1,0 +1,97 @@
+"""The frames of one camera topic in a ROS 1 or ROS 2 bag."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.typesys import Stores, get_typestore
+
+from rfseg_ros.errors import InputError, warn
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.bag_file import BagFile
+from rfseg_ros.media.encodings import decode_compressed, decode_raw
+from rfseg_ros.media.shots import SECOND, USUAL_RATE, Recording, Shot
+
+_DECODERS = {
+    "sensor_msgs/msg/Image": decode_raw,
+    "sensor_msgs/msg/CompressedImage": decode_compressed,
+}
+_RATE_SAMPLE = 30  # frames
+
+
+class Bag(Recording):
+    """Reads the storage files themselves: a recorder that crashed has left no metadata.yaml."""
+
+    def __init__(self, path: Path, files: list[Path], topic: str, bit_depth: int) -> None:
+        super().__init__(path, files)
+        self._parts, self._bit_depth = [BagFile(each) for each in files], bit_depth
+        self._warned: set[Path] = set()
+        counts: dict[str, int] = {}
+        for name, kind, count in (each for part in self._parts for each in part.topics):
+            if kind in _DECODERS and count != 0:
+                counts[name] = counts.get(name, 0) + (count or 0)
+        self._topic = self._choose(topic, sorted(counts))
+        self.length = 0 if any(part.fault for part in self._parts) else counts[self._topic]
+
+    def _choose(self, wanted: str, topics: list[str]) -> str:
+        if not topics:
+            faults = [f"; {part.path.name}: {part.fault}" for part in self._parts if part.fault]
+            raise InputError(f"{self.path} holds no Image or CompressedImage{''.join(faults[:1])}")
+        if not wanted and len(topics) > 1:
+            raise InputError(
+                f"{self.path} has several image topics; choose a --topic: {', '.join(topics)}"
+            )
+        by_name = {each.strip("/"): each for each in topics}
+        name = (wanted or topics[0]).strip("/")
+        if not (topic := by_name.get(name) or by_name.get(f"{name}/compressed")):
+            raise InputError(f"{self.path} has no images on {wanted}, only on {', '.join(topics)}")
+        return topic
+
+    @cached_property
+    def rate(self) -> float:  # type: ignore[override]
+        times = [shot.logged for shot in islice(self.shots(), _RATE_SAMPLE)]
+        period = float(np.median(np.diff(times))) if len(times) > 1 else 0
+        return round(SECOND / period, 2) if SECOND / 1000 <= period <= SECOND * 10 else USUAL_RATE
+
+    def shots(self) -> Iterator[Shot]:
+        number = 0
+        for part in self._parts:
+            store = get_typestore(Stores.ROS1_NOETIC if part.is_ros1 else Stores.ROS2_HUMBLE)
+            unpack = store.deserialize_ros1 if part.is_ros1 else store.deserialize_cdr
+            for kind, logged, data in part.messages(self._topic):
+                yield self._shot(f"{number:06}", partial(unpack, data, kind), kind, logged)
+                number += 1
+            if part.fault and part.path not in self._warned:
+                self._warned.add(part.path)
+                warn(f"{part.path} breaks off after {number} frames of the bag: {part.fault}")
+
+    def _shot(self, name: str, unpack: Any, kind: str, logged: int) -> Shot:
+        def refuse() -> Array:
+            raise InputError("its message is damaged")
+
+        try:
+            message = unpack()
+            stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
+            decode = partial(_DECODERS[kind], message, self._bit_depth)
+        except Exception:  # rosbags raises several kinds
+            return Shot(name, refuse, logged, logged)
+        return Shot(name, decode, stamp, logged, message.header.frame_id)
+
+    def decoded(self, shots: Iterable[Shot]) -> Iterator[tuple[Shot, Array]]:
+        """Leaves out bad frames, as the nodes do."""
+        good, bad, first = 0, 0, ""
+        for shot in shots:
+            try:
+                frame = shot.decode()
+            except InputError as error:
+                bad, first = bad + 1, first or f"frame {shot.name}: {error}"
+            else:
+                good += 1
+                yield shot, frame
+        if not good:
+            raise InputError(f"{self.path} has no usable frame on {self._topic}. {first}")
+        if bad:
+            warn(f"left out {bad} bad frames of {self.path}; the first is {first}")

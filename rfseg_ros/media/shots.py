@@ -1,0 +1,61 @@
+"""What all kinds of recording have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rfseg_ros.errors import InputError
+from rfseg_ros.kernels.arrays import Array
+
+USUAL_RATE = 30.0
+SECOND = 10**9
+_LONGEST_GAP = SECOND // 2
+
+
+class Shot(NamedTuple):
+    """A frame that is yet to be decoded, which must happen before the next is read."""
+
+    name: str  # its file's stem, or its number
+    decode: Callable[[], Array]
+    stamp: int  # nanoseconds, by the camera
+    logged: int  # nanoseconds, by the recorder
+    frame_id: str = "camera"
+
+
+def follows(previous: int, stamp: int) -> bool:
+    """Whether frames with these stamps are close enough in time to share labels."""
+    return 0 < previous < stamp <= previous + _LONGEST_GAP
+
+
+class Recording(ABC):
+    """Iterates over BGR frames, reading each as it comes."""
+
+    is_sequence = True  # otherwise its frames may be unrelated
+    length: int  # as claimed; 0 if unknown
+    rate = USUAL_RATE
+
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        self.path, self.files = path, files
+
+    @abstractmethod
+    def shots(self) -> Iterator[Shot]: ...
+
+    def decoded(self, shots: Iterable[Shot]) -> Iterator[tuple[Shot, Array]]:
+        return ((shot, shot.decode()) for shot in shots)
+
+    def __iter__(self) -> Iterator[Array]:
+        return (frame for _, frame in self.decoded(self.shots()))
+
+    def check_outputs(self, *outputs: Path) -> None:
+        """Refuse any that is the recording, or would become a part of it."""
+        sources = {path.resolve() for path in [self.path, *self.files]}
+        for path in outputs:
+            if path.resolve() in sources:
+                raise InputError(f"{path} is the input; choose another output")
+            if path.suffix.lower() == ".mcap" and path.resolve().parent in sources:
+                raise InputError(f"{path} would become a part of the input; choose another folder")
+
+    def _stamp(self, number: int) -> int:
+        """For a recording without stamps. They start at one second, as zero means none."""
+        return SECOND + round(number * SECOND / self.rate)

@@ -1,0 +1,80 @@
+"""Choosing the frames of a recording that are worth labelling."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.shots import Recording, Shot
+
+MOST_CANDIDATES = 2000
+_THUMBNAIL = 16, 12
+_ALIKE = 0.5  # of the median distance between frames
+
+
+class Candidate(NamedTuple):
+    name: str
+    thumbnail: Array
+    doubt: float
+
+
+def survey(
+    recording: Recording, shots: Iterable[Shot], doubt: Callable[[Array], float] | None
+) -> list[Candidate]:
+    """Evenly spaced frames. The others are not decoded, and the length need not be known."""
+    found: list[tuple[int, Candidate]] = []
+    step, number = max(-(-recording.length // MOST_CANDIDATES), 1), 0
+
+    def spaced() -> Iterator[Shot]:
+        nonlocal number
+        for number, shot in enumerate(shots):
+            if number % step == 0:
+                yield shot
+
+    for shot, frame in recording.decoded(spaced()):
+        rough = cv2.resize(frame, [8 * side for side in _THUMBNAIL])
+        thumbnail = cv2.resize(rough, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        found.append(
+            (number, Candidate(shot.name, thumbnail.ravel(), doubt(frame) if doubt else 0))
+        )
+        if len(found) > MOST_CANDIDATES:
+            step *= 2
+            found = [each for each in found if each[0] % step == 0]
+    return [candidate for _, candidate in found]
+
+
+def pick_varied(candidates: list[Candidate], count: int) -> list[Candidate]:
+    """Each pick brings all frames as near to a picked one as it can, so freaks come last."""
+    distances = _distances(candidates)
+    return _pick(
+        candidates, count, distances, lambda nearest: -np.minimum(distances, nearest).sum(axis=1)
+    )
+
+
+def pick_doubtful(candidates: list[Candidate], count: int) -> list[Candidate]:
+    """The most doubtful first, but one that looks like an earlier pick counts for less."""
+    distances, doubts = _distances(candidates), np.array([each.doubt for each in candidates])
+    alike = _ALIKE * np.median(distances) + 1
+    return _pick(
+        candidates, count, distances, lambda nearest: doubts * (nearest / alike).clip(0, 1)
+    )
+
+
+def _pick(
+    candidates: list[Candidate], count: int, distances: Array, worth: Callable[[Array], Array]
+) -> list[Candidate]:
+    """`worth` rates the candidates, given each one's distance to the nearest pick so far."""
+    nearest, picked = np.full(len(candidates), np.inf, np.float32), np.zeros(len(candidates), bool)
+    for _ in range(min(count, len(candidates))):
+        best = np.where(picked, -np.inf, worth(nearest)).argmax()
+        picked[best], nearest = True, np.minimum(nearest, distances[best])
+    return [candidates[index] for index in np.flatnonzero(picked)]
+
+
+def _distances(candidates: list[Candidate]) -> Array:
+    thumbnails = np.array([each.thumbnail for each in candidates], float)
+    products = thumbnails @ thumbnails.T
+    squares = products.diagonal()
+    return np.sqrt(squares + squares[:, None] - 2 * products).astype(np.float32)
