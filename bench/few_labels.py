@@ -22,7 +22,7 @@ from rfseg_ros.media.class_lists import CAMVID
 from rfseg_ros.media.dataset import open_dataset
 
 MOST_SCRIBBLED = 0.02
-SMALLEST_REGION, MARGIN, PEN = 60, 2, 2  # pixels
+SMALLEST_REGION, MARGIN = 60, 2  # pixels
 FIELD_COLOURS = {
     "meadow": (70, 125, 90),
     "crop": (70, 120, 95),
@@ -31,7 +31,7 @@ FIELD_COLOURS = {
 }
 
 
-def scribble(labels: Array, rng: np.random.Generator) -> Array:
+def scribble(labels: Array, pen: int, rng: np.random.Generator) -> Array:
     """One stroke through each region, clear of its edge, shortened until few pixels are painted."""
     strokes = []
     for label in np.unique(labels[labels != UNLABELED]):
@@ -41,7 +41,7 @@ def scribble(labels: Array, rng: np.random.Generator) -> Array:
                 depth = cv2.distanceTransform(np.uint8(regions == region), cv2.DIST_L2, 3)
                 inside = depth >= min(MARGIN + 1, depth.max())
                 points = rng.choice(np.argwhere(inside)[:, ::-1], 2 + int(area**0.5 / 40))
-                stroke = cv2.polylines(np.zeros_like(labels), [np.int32(points)], False, (1,), PEN)
+                stroke = cv2.polylines(np.zeros_like(labels), [np.int32(points)], False, (1,), pen)
                 strokes.append((label, np.argwhere(stroke & inside)))
     share = min(MOST_SCRIBBLED * labels.size / sum(len(pixels) for _, pixels in strokes), 1)
     scribbled = np.full_like(labels, UNLABELED)
@@ -108,7 +108,8 @@ def main(camvid: str, split: str = "test") -> None:
     with TemporaryDirectory() as scratch:
         for title, examples in {
             "whole": whole,
-            "scribbles": [(image, scribble(labels, rng)) for image, labels in whole],
+            "scribbles": [(image, scribble(labels, 2, rng)) for image, labels in whole],
+            "thin scribbles": [(image, scribble(labels, 1, rng)) for image, labels in whole],
             "five": whole[2::4],
         }.items():
             measure(save(Path(scratch, title), names, examples), camvid, "--split", split)

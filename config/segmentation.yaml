@@ -1,5 +1,5 @@
 # The parameters of both nodes, at their defaults. Copy this file, change what you need and pass it
-# as params_file:=PATH. The nodes read their parameters once, when they start.
+# as params_file:=PATH.
 /**:
   ros__parameters:
     # The name of a bundled model, or the path of a model file.
@@ -8,11 +8,38 @@
     # Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.
     transport: auto
 
+    # Answer frames; if not, only count them.
+    enabled: true
+
+    # Answer at most this many frames a second; 0 sets no cap. From 0.0 to 10000.0.
+    max_rate: 0.0
+
+    # An image that is white where pixels are to be 255, as on a bonnet.
+    ignore_mask: ""
+
+    # The size of the output, as a share of the frame's width and height. From 0.01 to 1.0.
+    output_scale: 1.0
+
+    # Report WARN after this many seconds without a frame, and ERROR after three times that. From
+    # 0.01 to 3600.0.
+    input_timeout: 1.0
+
+    # Report WARN if the 99th percentile of latency passes this, and ERROR if the median does. From
+    # 0.0 to 60000.0.
+    max_latency_ms: 250.0
+
+    # How many bits of a 16-bit encoding the camera fills, from the lowest. From 8 to 16.
+    bit_depth: 16
+
     # Share scores between neighbours, unless the model is a context forest.
     smoothing: true
 
     # Label a pixel 255 where its class is less probable than this. From 0.0 to 1.0.
     min_confidence: 0.0
+
+    # Give a region of fewer mask pixels than this the class of its largest neighbour. From 0 to
+    # 1000000.
+    min_region: 0
 
     # --- segmentation_node only ---
 

@@ -1,4 +1,6 @@
-"""Random inputs for kernels."""
+"""Random inputs for kernels, and what a copy of the project leaves out."""
+
+import shutil
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from rfseg_ros.training.box_candidates import context_features, quadtree_feature
 GRIDS = [Grid(1, 1), Grid(1, 70), Grid(19, 1), Grid(9, 13), Grid(16, 64), Grid(21, 65)]
 EVEN_GRID = Grid(10, 14)
 CLASS_COUNTS = [2, 11, 16, 17, 255]
+LITTER = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log")
 
 
 def blocky_frame(rng, height, width):

@@ -56,9 +56,17 @@ class Rig:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
         self._processes.append(self.process)
 
-    def start(self, *arguments, name="segmentation_node", **parameters):
+    def start(self, *arguments, name="segmentation_node", namespace=None, **parameters):
         settings = [word for pair in parameters.items() for word in ("-p", "{}:={}".format(*pair))]
-        self.run([*node_command(name), "-r", f"__ns:={self.namespace}", *arguments, *settings])
+        self.run(
+            [
+                *node_command(name),
+                "-r",
+                f"__ns:={namespace or self.namespace}",
+                *arguments,
+                *settings,
+            ]
+        )
 
     def listen(self, topic, kind=Image, qos=20):
         self.node.create_subscription(kind, topic, self.received[topic].append, qos)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rfseg_ros import load_model
+from rfseg_ros.forests.model import names_by_id
 from rfseg_ros.settings import NODE_PARAMETERS
 
 ROOT = Path(__file__).parents[1]
@@ -58,7 +60,7 @@ def test_the_node_reference_lists_each_parameter_as_it_is():
         cells = (
             f"`{name}`",
             type(default).__name__,
-            f"`{default}`".lower(),
+            f"`{default}`".lower().replace("``", ""),
             allowed,
             "yes" * live,
             description,
@@ -69,3 +71,15 @@ def test_the_node_reference_lists_each_parameter_as_it_is():
 def test_the_two_manifests_agree_on_the_version():
     [version] = re.findall(r"<version>(.*)</version>", (ROOT / "package.xml").read_text())
     assert f'version="{version}"' in (ROOT / "setup.py").read_text()
+
+
+def test_the_nav2_configuration_gives_a_cost_to_every_id_of_street():
+    parameters = pytest.importorskip("yaml").safe_load(
+        (ROOT / "config/nav2_street.yaml").read_text()
+    )
+    costmap = parameters["local_costmap"]["local_costmap"]["ros__parameters"]
+    camera = costmap["semantic_segmentation_layer"]["camera"]
+    kinds = [camera[name] for name in camera["class_types"]]
+    costs = {name: kind["base_cost"] for kind in kinds for name in kind["classes"]}
+    assert sorted(costs) == sorted(names_by_id(load_model("street").classes).values())
+    assert costs["road"] < costs["unlabeled"] < costs["pedestrian"]

@@ -14,5 +14,5 @@ class RateCap:
         turn = self._last_turn + period
         if now < turn - period / 2:
             return False
-        self._last_turn = max(turn, now)
+        self._last_turn = turn if now < turn + period / 2 else now
         return True

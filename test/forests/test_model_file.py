@@ -1,14 +1,17 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
-from builders import blocky_frame, random_model
+from builders import blocky_frame, random_deep_model, random_model
 
-from rfseg_ros import InputError, Segmenter, load_model, save_model
+from rfseg_ros import AnytimeSegmenter, InputError, Segmenter, load_model, save_model
 from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.forests.model_file import find_model
 from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, count_planes
+from rfseg_ros.forests.working_image import Grid
 
 
 @pytest.fixture
@@ -137,3 +140,20 @@ def test_street_is_small_and_states_its_terms():
     assert [each.name for each in street.classes] == names.split()
     assert "CC BY-NC" in street.notes
     assert find_model("street").stat().st_size < 12e6
+
+
+@pytest.mark.parametrize("method", ["boosted", "quadtree", "context"])
+def test_a_file_of_version_1_gives_the_masks_that_it_always_has(method):
+    """The fixtures are never written again: a change that fails here needs a new version."""
+    folder = Path(__file__).parents[1] / "fixtures"
+    model, frame = load_model(folder / f"v1-{method}.npz"), cv2.imread(str(folder / "frame.png"))
+    results = AnytimeSegmenter(model).refine(frame) if model.refinements else []
+    *_, result = list(results) or [Segmenter(model).segment(frame)]
+    expected = cv2.imread(str(folder / f"v1-{method}.png"), cv2.IMREAD_UNCHANGED).astype(int)
+    assert (abs(np.hstack([result.mask * 40, result.confidence]) - expected) <= 1).mean() > 0.999
+
+
+def test_a_small_model_that_would_need_vast_memory_is_refused(rng):
+    for model in random_model(rng, 255), random_deep_model(rng, "context", 255):
+        with pytest.raises(InputError, match="MB to run"):
+            replace(model, grid=Grid(512, 512))

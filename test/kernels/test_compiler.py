@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -58,3 +59,33 @@ def test_a_change_in_another_file_recompiles_a_cached_kernel(tmp_path):
     vectors = tmp_path / "rfseg_ros/kernels/vector.py"
     vectors.write_text(vectors.read_text().replace("+ 1) >> 1", "+ 3) >> 1"))
     assert run() == 102
+
+
+COUNT_COMPILED = """
+import numba.core.event, rfseg_ros
+with numba.core.event.install_recorder("numba:compile") as compiled:
+    for name in "street", "street-quadtree":
+        rfseg_ros.Segmenter(rfseg_ros.load_model(name), min_region=5).warm_up()
+    for name in "street", "street-context":
+        rfseg_ros.AnytimeSegmenter(rfseg_ros.load_model(name)).warm_up()
+print(len(compiled.buffer))
+"""
+
+
+def test_after_rfseg_compile_nothing_compiles_unless_the_cache_is_damaged(tmp_path):
+    def run(*arguments):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "0"}
+        return subprocess.check_output([sys.executable, *arguments], env=environment, text=True)
+
+    assert str(tmp_path) in run("-m", "rfseg_ros", "compile")
+    assert int(run("-c", COUNT_COMPILED)) == 0
+    for pattern in "*look_up*.nbi", "*_stretch*.nbc":
+        [damaged] = tmp_path.rglob(pattern)
+        damaged.write_bytes(b"")
+    assert int(run("-c", COUNT_COMPILED)) > 0 == int(run("-c", COUNT_COMPILED))
+
+
+def test_no_kernel_names_an_instruction_set():
+    sources = "".join(map(Path.read_text, Path(rfseg_ros.__file__).parent.rglob("*.py")))
+    assert "llvm." in sources
+    assert not re.search(r"x86|aarch64|InlineAsm|\.asm\(", sources)

@@ -8,6 +8,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from live import PATIENCE, image_message, pixels
 from rclpy.parameter import Parameter
 
@@ -117,6 +118,15 @@ def test_a_failure_in_the_worker_reaches_the_executor(rig, inner_node, frames):
         rig.wait(lambda: rig.received[BEST])
 
 
+def test_a_stuck_worker_is_an_error(rig, inner_node, frames):
+    camera, released = connect(rig), threading.Event()
+    inner_node._inbox.should_stop = lambda: released.wait(PATIENCE)
+    camera.publish(image_message(frames[0], 1))
+    status = rig.until_status("Stuck")
+    released.set()
+    assert status["level"] == DiagnosticStatus.ERROR
+
+
 def test_a_flood_of_frames_keeps_the_order_and_starves_nothing(rig, model, model_path, frames):
     depths = {
         f"qos_overrides.{rig.namespace}/{topic}.publisher.depth": 1000 for topic in TOPICS
@@ -143,7 +153,7 @@ def test_diagnostics_show_stages_and_bad_frames(rig, model_path, frames):
     camera, bad = connect(rig, [REFINEMENTS], model=model_path), image_message(frames[0])
     bad.encoding = "32FC1"
     camera.publish(bad)
-    rig.wait(lambda: rig.status()["bad frames dropped"] == "1")
+    rig.wait(lambda: rig.status()["dropped: encoding"] == "1")
     reports = rig.received["/diagnostics"]
     camera.publish(image_message(frames[0], 1))
 
@@ -161,9 +171,9 @@ def test_the_queue_of_refinements_holds_all_stages_of_a_frame(inner_node, model)
 
 
 def test_nothing_is_refined_without_subscribers(rig, model_path, frames):
-    connect(rig, [], model=model_path).publish(image_message(frames[0]))
+    connect(rig, [], model=model_path, input_timeout=100).publish(image_message(frames[0]))
     while (status := rig.status())["frames received"] == "0":
-        assert status["message"] == "No frames"
+        assert status["message"].startswith("No frames")
     assert status["message"] == "No subscribers"
     assert rig.status()["frames processed"] == "0"
 

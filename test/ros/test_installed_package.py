@@ -11,6 +11,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+from builders import LITTER
 from live import PATIENCE, image_message, pixels
 from rcl_interfaces.srv import GetParameters
 
@@ -20,18 +21,35 @@ LAUNCH = ["ros2", "launch", "rfseg_ros", "segmentation.launch.py"]
 needs_launch = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2launch is not installed")
 
 
-@pytest.fixture(scope="module")
-def sourced(tmp_path_factory):
+def colcon(workspace, *arguments):
+    environment = {"AMENT_PREFIX_PATH": sys.prefix, **os.environ}
+    command = [sys.executable, "-m", "colcon", *arguments]
+    subprocess.run(command, cwd=workspace, env=environment, check=True)
+
+
+def build(workspace, *options):
     """A prefix for commands, which sources a new workspace with this package built in it."""
     pytest.importorskip("colcon_ros")
-    workspace = tmp_path_factory.mktemp("workspace")
-    litter = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log")
-    shutil.copytree(Path(__file__).parents[2], workspace / "src/rfseg_ros", ignore=litter)
-    environment = {"AMENT_PREFIX_PATH": sys.prefix, **os.environ}
-    subprocess.run(
-        [sys.executable, "-m", "colcon", "build"], cwd=workspace, env=environment, check=True
-    )
+    shutil.copytree(Path(__file__).parents[2], workspace / "src/rfseg_ros", ignore=LITTER)
+    colcon(workspace, "build", *options)
     return ["sh", "-c", 'cd "$0" && . install/local_setup.sh && exec "$@"', str(workspace)]
+
+
+@pytest.fixture(scope="module")
+def sourced(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.mark.parametrize("options", [[], ["--symlink-install"]])
+def test_colcon_builds_and_tests_the_package(tmp_path, options):
+    sourced = build(tmp_path, *options)
+    about = subprocess.check_output([*sourced, "install/rfseg_ros/lib/rfseg_ros/rfseg", "info"])
+    assert bytes(tmp_path) in about
+    assert (tmp_path / "install/rfseg_ros/share/rfseg_ros/config/large_images.xml").exists()
+    colcon(
+        tmp_path, "test", "--return-code-on-test-failure", "--pytest-args", "test/test_project.py"
+    )
+    assert "test_the_two_manifests_agree" in (tmp_path / "build/rfseg_ros/pytest.xml").read_text()
 
 
 def check_answers(rig, frame, topic, realtime=None, anytime=None, **settings):

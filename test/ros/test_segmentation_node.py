@@ -68,7 +68,7 @@ def test_real_street_frames_get_correct_masks(rig, real_data):
     camera, segmenter, right = rig.camera(), Segmenter(load_model("street")), []
     rig.status()
     for number, (frame, truth) in enumerate(open_dataset(real_data / "camseq")):
-        [mask] = map(pixels, rig.exchange(camera, image_message(frame, number / 15)))
+        [mask] = map(pixels, rig.exchange(camera, image_message(frame, 1 + number / 15)))
         assert np.array_equal(mask, segmenter.segment(frame).mask)
         right.append((mask == truth)[truth != 255].mean())
     assert np.mean(right) > 0.86
@@ -81,7 +81,7 @@ def test_the_quadtree_forest_runs_in_the_node(rig, drive):
     rig.status()
     for number in range(2):
         frame, _ = drive.frame(600 + number / 3)
-        [mask] = rig.exchange(camera, image_message(frame, number / 15))
+        [mask] = rig.exchange(camera, image_message(frame, 1 + number / 15))
         assert np.array_equal(pixels(mask), segmenter.segment(frame).mask)
 
 
@@ -91,25 +91,24 @@ def test_labels_propagate_except_across_a_break_in_the_stamps(rig, camera, model
     frames = scene[0], (scene[0] + np.array([0, -10, 20])).clip(0, 255).astype(np.uint8)
     fresh = [Segmenter(model).segment(frame).confidence for frame in frames]
     was_reset = []
-    for number, seconds in enumerate([10, 10.1, 10.05, 10.55, 11.06]):
+    for number, seconds in enumerate([10, 10.1, 10.05, 10.55, 11.06, 11.06, 0, 0, 0.1, 0.2]):
         [answer] = rig.exchange(camera, image_message(frames[number % 2], seconds), CONFIDENCE)
         was_reset.append(np.array_equal(pixels(answer), fresh[number % 2]))
-    assert was_reset == [True, False, True, False, True]
+    assert was_reset == [True, False, True, False, True, True, True, True, True, False]
 
 
 def test_bad_frames_are_counted_and_the_node_goes_on(rig, camera, scene):
-    for count, changes in enumerate([{"encoding": "32FC1"}, {"height": 9999}], 1):
+    for cause, changes in ("encoding", {"encoding": "32FC1"}), ("damaged", {"height": 9999}):
         bad = image_message(scene[0], 1)
         for name, value in changes.items():
             setattr(bad, name, value)
         camera.publish(bad)
-        while (status := rig.status())["bad frames dropped"] != str(count):
-            assert status["message"] == "No frames"
+        rig.wait(lambda cause=cause: rig.status()[f"dropped: {cause}"] == "1")
     good = image_message(scene[0], 2)
     assert rig.exchange(camera, good)[0].header == good.header
     assert rig.status()["frames processed"] == "1"
     assert rig.log.read_text().count("Dropped a frame") == 1
-    assert "'32FC1' is not a known camera encoding" in rig.log.read_text()
+    assert "a depth image (32FC1)" in rig.log.read_text()
 
 
 def test_only_the_newest_waiting_frame_is_answered(rig, camera, scene):
@@ -169,7 +168,8 @@ def test_nothing_is_computed_without_subscribers(rig, model_path, scene):
     rig.start(model=model_path)
     camera = rig.camera()
     status = rig.status()
-    assert (status["level"], status["message"]) == (DiagnosticStatus.WARN, "No frames")
+    assert status["level"] != DiagnosticStatus.OK
+    assert status["message"].startswith("No frames")
     camera.publish(image_message(scene[0]))
     rig.wait(lambda: rig.status()["frames received"] == "1")
     assert rig.status()["frames processed"] == "0"

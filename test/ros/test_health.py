@@ -1,0 +1,68 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from rfseg_ros.media.exposure import find_flaw
+from rfseg_ros.ros.health import ERROR, OK, WARN, Health, Links
+from rfseg_ros.ros.rate_cap import RateCap
+from rfseg_ros.settings import NodeSettings
+
+
+def report(latencies, silence=0.1, busy=0, lost=0, has_publishers=True):
+    clock = SimpleNamespace(now=0)
+    health = Health(lambda: clock.now)
+    health.busy_for, clock.now = lambda: busy, 1
+    for seconds in latencies:
+        health.count_received(True)
+        health.count_processed(seconds)
+    health.count_lost(lost)
+    clock.now += silence
+    return health.report(Links("/image", has_publishers, ""), NodeSettings())
+
+
+@pytest.mark.parametrize(
+    ("events", "level", "words"),
+    [
+        ({}, OK, "Running"),
+        ({"silence": 1.1}, WARN, "large_images.xml"),
+        ({"silence": 3.1, "has_publishers": False}, ERROR, "No frames"),
+        ({"lost": 2}, WARN, "large_images.xml"),
+        ({"busy": 5}, ERROR, "Stuck"),
+        ({"latencies": [0.01, 0.01, 0.3]}, WARN, "Latency"),
+        ({"latencies": [0.01, 0.3, 0.3], "lost": 1}, ERROR, "max_latency_ms. Frames are lost"),
+    ],
+)
+def test_the_worst_finding_sets_the_level(events, level, words):
+    status = report(**{"latencies": [0.01]} | events)
+    assert status.level == level
+    assert words in status.summary
+
+
+def test_rates_and_latency_cover_the_period():
+    values = report([0.01, 0.02, 0.03], silence=0.5).values
+    assert (values["output rate (Hz)"], values["latency p50 (ms)"]) == ("2.0", "20.00")
+
+
+@pytest.mark.parametrize(("cap", "expected"), [(0, 30), (30, 30), (20, 20), (7, 7)])
+def test_a_rate_cap_is_met_despite_jitter(rng, cap, expected):
+    times, gate = (np.arange(3000) + rng.uniform(-0.2, 0.2, 3000)) / 30, RateCap()
+    assert sum(gate.admits(now, cap) for now in times) == pytest.approx(100 * expected, abs=2)
+
+
+def test_a_raised_cap_holds_at_once():
+    gate = RateCap()
+    assert [gate.admits(now, 0.01) for now in (0, 1, 60)] == [True, False, True]
+    assert any(gate.admits(61 + step / 30, 30) for step in range(3))
+
+
+def test_flaws_of_a_picture(drive):
+    colour, _ = drive.frame(600)
+    grey, black = colour[..., [1, 1, 1]], 0 * colour
+    assert not any(
+        find_flaw(*case) for case in [(colour, 12, True), (grey, None, False), (black, None, True)]
+    )
+    assert "frames are grey" in find_flaw(grey, None, True)
+    assert "trained on grey" in find_flaw(colour, None, False)
+    assert "at most 12 bits" in find_flaw(colour >> 4, 16, True)
+    assert "overflow" in find_flaw(black + 255, 10, True)

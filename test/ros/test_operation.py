@@ -1,0 +1,241 @@
+"""What a node meets on a vehicle."""
+
+import signal
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from live import image_message, pixels
+from pictures import ENCODED, FRAME, GREY, message
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from rfseg_ros import AnytimeSegmenter, Segmenter
+from rfseg_ros.media.encodings import decode_raw
+
+MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
+NODES = pytest.mark.parametrize(
+    ("name", "prefix"), [("segmentation_node", "segmentation"), ("anytime_node", "anytime")]
+)
+
+
+@pytest.fixture
+def frame(drive):
+    return drive.frame(700)[0]
+
+
+@pytest.fixture
+def start(rig, model_path):
+    def start(*topics, kind=Image, name="segmentation_node", **parameters):
+        for topic in topics:
+            rig.listen(topic)
+        rig.start(name=name, model=model_path, **parameters)
+        camera = rig.camera("image" if kind is Image else "image/compressed", kind)
+        rig.status()
+        return camera
+
+    return start
+
+
+def best(model, name, frame, shape=None, **settings):
+    if name == "segmentation_node":
+        return Segmenter(model, **settings).segment(frame, shape)
+    return [*AnytimeSegmenter(model, **settings).refine(frame, shape=shape)][-1]
+
+
+def test_every_encoding_gives_the_pictures_mask_and_starts_afresh(rig, start, model):
+    camera, segmenter = start(MASK, CONFIDENCE), Segmenter(model, propagation=False)
+    for number, (encoding, encoded) in enumerate(ENCODED.items()):
+        sent = Image(**vars(message(encoding, encoded, padding=3, big_endian=number % 4 // 2)))
+        sent.header.stamp.sec, sent.header.stamp.nanosec = 1, number
+        mask, confidence = map(pixels, rig.exchange(camera, sent, MASK, CONFIDENCE))
+        assert np.array_equal(confidence, segmenter.segment(decode_raw(sent)).confidence)
+        if not encoding.startswith(("bayer", "yu", "uy", "nv")):  # which lose a little
+            picture = np.dstack([GREY] * 3) if encoded is GREY else FRAME
+            assert np.array_equal(mask, segmenter.segment(picture).mask)
+
+
+def test_bad_compressed_frames_are_dropped_by_cause(rig, start, frame):
+    camera, jpeg = start(MASK, kind=CompressedImage), cv2.imencode(".jpg", frame)[1].tobytes()
+    size = jpeg.index(b"\xff\xc0") + 5
+    vast = jpeg[:size] + (9000).to_bytes(2, "big") * 2 + jpeg[size + 4 :]
+    for cause, words, bad in [
+        ("size", "too many pixels", CompressedImage(format="jpeg", data=vast)),
+        ("damaged", "cut short", CompressedImage(format="jpeg", data=jpeg[:-99])),
+        ("encoding", "depth", CompressedImage(format="16UC1; compressedDepth")),
+    ]:
+        camera.publish(bad)
+        status = rig.until_status(words)
+        assert (status["level"], status[f"dropped: {cause}"]) == (DiagnosticStatus.ERROR, "1")
+    assert not rig.received[MASK]
+    assert rig.exchange(camera, CompressedImage(data=jpeg))[0].width == 192
+
+
+def test_a_12_bit_camera_and_a_grey_one_are_flagged(rig, start, model, frame):
+    camera, sent = start(MASK, input_timeout=100), image_message(np.uint16(frame) << 4, 1, "bgr16")
+    rig.exchange(camera, sent)
+    assert rig.until_status("at most 12 bits")["level"] == DiagnosticStatus.WARN
+    assert not rig.set(bit_depth=12)
+    assert np.array_equal(pixels(*rig.exchange(camera, sent)), Segmenter(model).segment(frame).mask)
+    grey = image_message(frame[..., 1].copy(), 1, "mono8")
+    rig.wait(lambda: rig.exchange(camera, grey) and "frames are grey" in rig.status()["message"])
+
+
+def test_reliable_and_best_effort_cameras_are_heard_at_once(rig, start, frame):
+    cameras = start(MASK), rig.camera(reliable=False)
+    rig.wait(lambda: "best effort" in rig.status()["input"])
+    rig.status()
+    for second, camera in enumerate(cameras, 1):
+        assert rig.exchange(camera, image_message(frame, second))[0].header.stamp.sec == second
+
+
+@NODES
+def test_settings_change_as_the_node_runs(rig, start, model, frame, name, prefix):
+    topic = f"{prefix}/mask"
+    camera = start(topic, name=name, use_sim_time="true")  # with no /clock at all
+    changes = {"min_confidence": 0.9, "smoothing": False, "min_region": 30}
+    assert not rig.set(name, **changes)
+    for refused, reason in [
+        ({"min_region": 5, "min_confidence": 2}, "from 0.0 to 1.0"),
+        ({"max_rate": "fast"}, "must be a number"),
+        ({"max_rate": float("nan")}, "nan"),
+        ({"model": "street"}, "read-only"),
+    ]:
+        assert reason in rig.set(name, **refused)
+    [mask] = rig.exchange(camera, image_message(frame), topic)
+    assert np.array_equal(pixels(mask), best(model, name, frame, **changes).mask)
+
+    assert not rig.set(name, enabled=False, input_timeout=100)
+    camera.publish(image_message(frame, 2))
+    rig.wait(lambda: rig.status()["frames received"] == "2")
+    assert rig.status()["message"] == "Disabled"
+    assert not rig.set(name, enabled=True, max_rate=0.001)
+    rig.wait(
+        lambda: camera.publish(image_message(frame, 3)) or rig.status()["dropped: rate cap"] != "0"
+    )
+    assert [each.header.stamp.sec for each in rig.received[topic]] in ([], [3])
+
+
+@NODES
+def test_a_small_output_with_an_ignore_mask_has_its_camera_info(
+    rig, start, model, frame, tmp_path, name, prefix
+):
+    cv2.imwrite(str(bonnet := tmp_path / "bonnet.png"), np.uint8([[0], [0], [0], [255]]))
+    topics = [f"{prefix}/{each}" for each in ("mask", "confidence", "overlay", "camera_info")]
+    rig.listen(topics[3], CameraInfo)
+    camera = start(*topics[:3], name=name, ignore_mask=bonnet, output_scale=0.5)
+    # A sensor binned by two: (207.5, 143.5) is the middle of its region of interest.
+    info = CameraInfo(width=400, height=288, binning_x=2, binning_y=2, d=[0.1])
+    info.roi.x_offset, info.roi.width, info.roi.height = 16, 384, 288
+    info.k = [400.0, 0.0, 207.5, 0.0, 440.0, 143.5, 0.0, 0.0, 1.0]
+    info.p = np.column_stack([info.k.reshape(3, 3), [-40, 0, 0]]).ravel()
+    rig.camera("camera_info", CameraInfo).publish(info)
+    rig.status()
+    mask, confidence, overlay, scaled = rig.exchange(camera, image_message(frame, 5), *topics)
+    result = best(model, name, frame, (72, 96))
+    result.mask[54:], result.confidence[54:] = 255, 0
+    assert np.array_equal([pixels(mask), pixels(confidence)], [result.mask, result.confidence])
+    assert (overlay.width, scaled.width, scaled.height, scaled.header) == (96, 96, 72, mask.header)
+    assert (scaled.k.tolist(), scaled.p[3]) == ([100, 0, 47.5, 0, 110, 35.5, 0, 0, 1], -10)
+    assert (scaled.binning_x, scaled.roi.width, list(scaled.d)) == (0, 0, [0.1])
+
+
+def test_diagnostics_follow_latency_silence_and_qos(rig, start, frame):
+    camera = start(MASK, max_latency_ms=0, input_timeout=0.5, use_sim_time="true")
+    stamps = iter(np.arange(1, 100, 0.1))
+
+    def answered():
+        for _ in range(3):
+            rig.exchange(camera, image_message(frame, next(stamps)))
+        return "Latency" in (status := rig.status())["message"] and status
+
+    status = rig.wait(answered)
+    assert status["level"] == DiagnosticStatus.ERROR
+    assert 0 < float(status["cells propagated (%)"]) < 100
+    rig.wait(lambda: rig.status()["level"] == DiagnosticStatus.ERROR)
+    assert "large_images.xml" in rig.until_status("No frames")["message"]
+    assert not rig.received[MASK]  # nothing is sent again
+    rig.listen(CONFIDENCE, qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
+    rig.until_status(f"does not match {rig.namespace}/{CONFIDENCE}")
+
+
+SUBSCRIBER = """
+import rclpy, sensor_msgs.msg, sys
+rclpy.init()
+node = rclpy.create_node("slow")
+node.create_subscription(sensor_msgs.msg.Image, sys.argv[1], lambda _: print("heard"), 9)
+rclpy.spin(node)
+"""
+
+
+@pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_frozen_or_dead_subscriber_holds_up_no_other(rig, start, frame, how):
+    camera, large = start(MASK), cv2.resize(frame, (960, 720))
+    node = rig.process
+    rig.run([sys.executable, "-uc", SUBSCRIBER, f"{rig.namespace}/{MASK}"])
+    rig.wait(lambda: rig.exchange(camera, image_message(frame)) and "heard" in rig.log.read_text())
+    subscriber, rig.process = rig.process, node
+    subscriber.send_signal(how)
+    try:
+        for second in range(150):  # more than its queue and the shared memory hold
+            assert rig.exchange(camera, image_message(large, second))[0].header.stamp.sec == second
+    finally:
+        subscriber.kill()
+
+
+def test_two_cameras_in_two_namespaces(rig, model, model_path, drive):
+    frames = {"front": drive.frame(600)[0], "rear": drive.frame(800)[0]}
+    for side in frames:
+        rig.listen(f"{side}/{MASK}")
+        rig.start(namespace=f"{rig.namespace}/{side}", model=model_path)
+    for side, frame in frames.items():
+        camera = rig.camera(f"{side}/image")
+        rig.status(side)
+        [mask] = rig.exchange(camera, image_message(frame), f"{side}/{MASK}")
+        assert np.array_equal(pixels(mask), Segmenter(model).segment(frame).mask)
+    assert not any(rig.received[f"{side}/{MASK}"] for side in frames)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("library", ["_multiarray_umath", "llvmlite", "rmw_fastrtps", "/dev/shm"])
+def test_a_signal_during_start_up_ends_the_node_cleanly(rig, library, how):
+    rig.start(name="anytime_node")
+    while library not in Path(f"/proc/{rig.process.pid}/maps").read_text():
+        assert rig.process.poll() is None
+    assert rig.stop(how) == 0
+    assert "Traceback" not in rig.log.read_text()
+
+
+def test_a_node_starts_with_nowhere_to_write(rig, start, model, frame, monkeypatch):
+    for name in "HOME", "NUMBA_CACHE_DIR":
+        monkeypatch.setenv(name, "/proc/nowhere")  # which not even root can make
+    for name in "ROS_HOME", "ROS_LOG_DIR":
+        monkeypatch.delenv(name, raising=False)
+    [mask] = rig.exchange(start(MASK), image_message(frame))
+    assert np.array_equal(pixels(mask), Segmenter(model).segment(frame).mask)
+    assert rig.log.read_text().count("Compiling") == 1
+
+
+def test_the_example_steers_to_the_road_and_stops_without_masks(rig, start, drive, frame):
+    from geometry_msgs.msg import Twist
+
+    camera, example = start(), Path(__file__).parents[2] / "examples/follow_road.py"
+    rig.listen("cmd_vel", Twist)
+    rig.run([sys.executable, example, "--ros-args", "-r", f"__ns:={rig.namespace}"])
+    commands = rig.received["cmd_vel"]
+    for shift, turn in (70, 1), (-70, -1):  # the road lies to the left, then to the right
+        picture = frame[:, np.clip(np.arange(192) + shift, 0, 191)]
+        picture[:, slice(122, None) if shift > 0 else slice(70)] = frame[0, 0]
+
+        def turns(picture=picture, turn=turn):
+            camera.publish(image_message(picture, 1))
+            return commands and commands[-1].linear.x > 0 and commands[-1].angular.z * turn > 0.2
+
+        rig.wait(turns)
+    rig.wait(lambda: commands[-1] == Twist())
