@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from io import TextIOWrapper
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.settings import MAX_FILE_PIXELS
@@ -31,6 +32,8 @@ def run_program(name: str, body: Callable[[], None], most_pixels: int = MAX_FILE
     # OpenCV's own messages would only repeat ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    if isinstance(sys.stdout, TextIOWrapper):  # a class name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     _keep_freed_memory()
     # Unwind as on Ctrl-C, which removes drafts and stops child processes.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -5,6 +5,7 @@ examples: rfseg extract flight.mcap -o frames -n 20          varied frames
           rfseg extract flight.mcap -o more --model my.npz --predictions
 """
 
+import zlib
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -24,7 +25,11 @@ _PREDICTIONS, _LABELS = "predictions.zip", "cvat_labels.json"
 def configure(parser: ArgumentParser) -> None:
     common.add_recording(parser)
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="the folder that gets images/"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        help="the folder to whose images/ they are added",
     )
     parser.add_argument("-n", "--count", type=int, default=_COUNT.default, help=_COUNT.description)
     parser.add_argument("--model", help=f"pick what it is least sure of; {common.MODEL_HELP}")
@@ -33,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help=f"also write the model's masks as {_PREDICTIONS}, for CVAT to import",
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace existing output")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier predictions")
 
 
 def run(arguments: Namespace) -> None:
@@ -54,14 +59,16 @@ def run(arguments: Namespace) -> None:
 
     shots = common.progress(recording.shots(), "looking", recording.length)
     candidates = picking.survey(recording, shots, _doubt(model) if model else None)
-    picked = (picking.pick_doubtful if model else picking.pick_varied)(candidates, arguments.count)
-    if len(picked) < arguments.count:
-        warn(f"{recording.path} has only {len(picked)} frames")
-    # With the recording's name, frames from several can share a dataset.
-    prefix = f"{recording.path.resolve().stem.lstrip('.')}_" if recording.is_sequence else ""
-    paths = {each.name: folder / f"{prefix}{each.name}.png" for each in picked}
-    recording.check_outputs(*paths.values())
-    common.check_replaceable(paths.values(), arguments.overwrite)
+    # Two flights of one name must not share frames' names, or labels would meet the wrong pictures.
+    prefix = f"{recording.path.resolve().stem.lstrip('.')}_{zlib.crc32(candidates[0].thumbnail.data):08x}"
+    places = {each.name: folder / f"{prefix}_{each.name}.png" for each in candidates}
+    had = {name for name, path in places.items() if path.exists()}
+    pick = picking.pick_doubtful if model else picking.pick_varied
+    paths = {name: places[name] for name in pick(candidates, arguments.count, had)}
+    if not paths:
+        raise InputError(f"{folder} has every frame of {recording.path} already")
+    if len(paths) < arguments.count:
+        warn(f"{recording.path} has only {len(paths)} new frames")
 
     folder.mkdir(parents=True, exist_ok=True)
     for shot in common.progress(recording.shots(), "saving", recording.length):

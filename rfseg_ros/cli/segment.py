@@ -47,6 +47,8 @@ def run(arguments: Namespace) -> None:
         output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
     )
     model = load_model(arguments.model)
+    if arguments.anytime and not model.refinements:
+        raise InputError("a quadtree model makes one map of a frame, so --anytime does not apply")
     settings = common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings)
     settings["propagation"] &= arguments.sequence or recording.is_sequence
     labelled = _label(recording, common.mask_maker(model, arguments.anytime, **settings))

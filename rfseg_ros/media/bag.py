@@ -1,6 +1,6 @@
 """The frames of one camera topic in a ROS 1 or ROS 2 bag."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from rfseg_ros.errors import InputError, warn
+from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.bag_file import BagFile
 from rfseg_ros.media.encodings import decode_compressed, decode_raw
@@ -28,7 +28,6 @@ class Bag(Recording):
     def __init__(self, path: Path, files: list[Path], topic: str, bit_depth: int) -> None:
         super().__init__(path, files)
         self._parts, self._bit_depth = [BagFile(each) for each in files], bit_depth
-        self._warned: set[Path] = set()
         counts: dict[str, int] = {}
         for name, kind, count in (each for part in self._parts for each in part.topics):
             if kind in _DECODERS and count != 0:
@@ -64,9 +63,8 @@ class Bag(Recording):
             for kind, logged, data in part.messages(self._topic):
                 yield self._shot(f"{number:06}", partial(unpack, data, kind), kind, logged)
                 number += 1
-            if part.fault and part.path not in self._warned:
-                self._warned.add(part.path)
-                warn(f"{part.path} breaks off after {number} frames of the bag: {part.fault}")
+            if part.fault:
+                self._warn(f"{part.path} breaks off after {number} frames of the bag: {part.fault}")
 
     def _shot(self, name: str, unpack: Any, kind: str, logged: int) -> Shot:
         def refuse() -> Array:
@@ -79,19 +77,3 @@ class Bag(Recording):
         except Exception:  # rosbags raises several kinds
             return Shot(name, refuse, logged, logged)
         return Shot(name, decode, stamp, logged, message.header.frame_id)
-
-    def decoded(self, shots: Iterable[Shot]) -> Iterator[tuple[Shot, Array]]:
-        """Leaves out bad frames, as the nodes do."""
-        good, bad, first = 0, 0, ""
-        for shot in shots:
-            try:
-                frame = shot.decode()
-            except InputError as error:
-                bad, first = bad + 1, first or f"frame {shot.name}: {error}"
-            else:
-                good += 1
-                yield shot, frame
-        if not good:
-            raise InputError(f"{self.path} has no usable frame on {self._topic}. {first}")
-        if bad:
-            warn(f"left out {bad} bad frames of {self.path}; the first is {first}")

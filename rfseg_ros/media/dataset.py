@@ -53,9 +53,10 @@ def open_dataset(
     layout = find_layout(root, split, usual)
     if layout.undrawn:
         warn(
-            f"left out {len(layout.undrawn)} images that have no .json, from {layout.undrawn[0]} on"
+            f"left out {len(layout.undrawn)} images that have no labels, from {layout.undrawn[0]} on"
         )
-    labelmap = Labelmap(_list_classes(root, layout), layout.class_list or root, ignored)
+    source = layout.class_list or f"{root}, which has no labelmap.txt"
+    labelmap = Labelmap(_list_classes(root, layout), str(source), ignored)
     return Dataset(labelmap, layout.split, layout.pairs)
 
 

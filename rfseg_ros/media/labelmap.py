@@ -25,9 +25,9 @@ def tidy(name: str) -> str:
 
 
 class Labelmap:
-    """Entries of one name form one class. `source` is the file or folder that they come from."""
+    """Entries of one name form one class. `source` says where they come from."""
 
-    def __init__(self, entries: list[Entry], source: Path, ignored: Sequence[str] = ()) -> None:
+    def __init__(self, entries: list[Entry], source: str, ignored: Sequence[str] = ()) -> None:
         self._source = source
         classes: dict[str, LabelClass] = {}
         skipped = _IGNORED_NAMES | set(map(_key, ignored))
@@ -51,7 +51,7 @@ class Labelmap:
 
     def label_of(self, name: str, path: Path) -> int:
         if _key(name) not in self._by_name:
-            raise InputError(f"{path} has the class {name!r}, which {self._source.name} lacks")
+            raise InputError(f"{path} has the class {name!r}, which is no class of {self._source}")
         return self._by_name[_key(name)]
 
     def read_labels(self, path: Path) -> tuple[Array, int]:

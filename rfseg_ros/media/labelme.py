@@ -26,7 +26,9 @@ class Drawing:
         self.path = path
         with self._checked():
             self._content = json.loads(read_text(path))
-            self.names = [str(shape["label"]) for shape in self._content["shapes"]]
+            self.names = [shape["label"] for shape in self._content["shapes"]]
+            if not all(isinstance(name, str) and name.strip() for name in self.names):
+                raise ValueError("a shape has no name")
 
     def embedded_image(self) -> Array:
         if not self._content.get("imageData"):
@@ -36,12 +38,10 @@ class Drawing:
 
     def paint(self, height: int, width: int, label_of: Callable[[str], int]) -> Array:
         """Class ids. Later shapes cover earlier ones, and what none covers is UNLABELED."""
-        drawn_on = (
-            self._content.get("imageWidth") or width,
-            self._content.get("imageHeight") or height,
+        size = "{}x{}".format(
+            self._content.get("imageWidth") or width, self._content.get("imageHeight") or height
         )
-        if drawn_on != (width, height):
-            size = "x".join(map(str, drawn_on))
+        if size != f"{width}x{height}":
             raise InputError(f"{self.path} is {size}, but its image is {width}x{height}")
         labels = np.full((height, width), UNLABELED, np.uint8)
         with self._checked():

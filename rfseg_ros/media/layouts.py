@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     pairs: list[Pair]
     class_list: Path | None
     usual_classes: list[class_lists.Entry] | None = None  # where the layout implies them
-    undrawn: Sequence[Path] = ()  # images that labelme has saved nothing for
+    undrawn: Sequence[Path] = ()  # images that the tool has saved nothing for
 
 
 def find_layout(root: Path, split: str | None, usual: Sequence[str]) -> Layout:
@@ -63,7 +63,7 @@ def _choose_split(
             found[name] = path
     found = {_USUAL_SPLITS.get(name, name): path for name, path in found.items()}
     if not split and set(found) <= {"default"}:  # CVAT's name for no split
-        return None, found.get("default")
+        return None, None  # its list would hide the masks of earlier exports
     wanted = [_USUAL_SPLITS.get(split, split)] if split else usual
     for name in wanted:
         if name in found:
@@ -80,16 +80,26 @@ def _read_folder(root: Path, entries: dict[str, Path], listing: Path | None) -> 
     if label_folder and (labels := _index(label_folder)):
         if not images:
             raise InputError(f"{root} has labels, but no images in a folder images or JPEGImages")
-        pairs = _pair(_listed(images, listing), label_folder, labels, whole=not listing)
-        is_voc = label_folder.name.casefold().startswith("segmentationclass")
-        return Layout(None, pairs, class_list, class_lists.PASCAL_VOC if is_voc else None)
+        if rival := next(filter(_has_shapes, _drawings(image_folder or root, root).values()), None):
+            raise InputError(
+                f"{root} has labels both in {label_folder} and as {rival}; move one kind"
+            )
+        if not label_folder.name.casefold().startswith("segmentationclass"):
+            pairs = _pair(_listed(images, listing), label_folder, labels, whole=not listing)
+            return Layout(None, pairs, class_list)
+        # CVAT writes no mask for a frame without shapes.
+        chosen = _listed(images, listing)
+        drawn = {key: path for key, path in chosen.items() if key in labels}
+        undrawn = [path for key, path in chosen.items() if key not in labels]
+        pairs = _pair(drawn or chosen, label_folder, labels, whole=not listing)
+        return Layout(None, pairs, class_list, class_lists.PASCAL_VOC, undrawn)
     if masks := {key: path for key, path in images.items() if key.endswith("_mask")}:
         photographs = {key: path for key, path in images.items() if key not in masks}
         return Layout(
             None, _pair(_listed(photographs, listing), root, masks, not listing), class_list
         )
-    folder = label_folder or image_folder or root
-    if drawings := _index(folder, deep=folder != root, suffix=".json"):
+    files = _drawings(label_folder or image_folder or root, root)
+    if drawings := {key: path for key, path in files.items() if key in images or _has_shapes(path)}:
         pairs = [(images.get(key), path) for key, path in _listed(drawings, listing).items()]
         undrawn = [path for key, path in images.items() if key not in drawings]
         return Layout(None, pairs, class_list, undrawn=undrawn)
@@ -97,6 +107,15 @@ def _read_folder(root: Path, entries: dict[str, Path], listing: Path | None) -> 
         f"{root} has no labels: expected the folders images and labels, labelme's .json files,"
         " or an export of masks from CVAT or Roboflow"
     )
+
+
+def _drawings(folder: Path, root: Path) -> dict[str, Path]:
+    return _index(folder, deep=folder != root, suffix=".json")
+
+
+def _has_shapes(path: Path) -> bool:
+    """Whether a JSON file is labelme's, and not a camera's calibration, say."""
+    return b'"shapes"' in path.read_bytes()
 
 
 def _entries(folder: Path) -> dict[str, Path]:

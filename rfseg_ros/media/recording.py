@@ -10,6 +10,7 @@ from rfseg_ros.media.shots import Recording, Shot
 from rfseg_ros.media.video import Video
 from rfseg_ros.settings import CameraSettings
 
+_METADATA = "metadata.yaml"
 _BAG_SUFFIXES = ".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active"
 
 
@@ -20,12 +21,18 @@ def open_recording(
     if not path.exists():
         raise InputError(f"{path} does not exist")
     files = in_natural_order(path.iterdir()) if path.is_dir() else [path]
+    if path.name == _METADATA:
+        raise InputError(f"{path} only describes a bag; give its folder")
     if parts := [each for each in files if _is_bag(each)]:
+        if any(map(is_image, files)) and not (path / _METADATA).exists():
+            raise InputError(f"{path} holds both images and {parts[0].name}; name that, or move it")
         from rfseg_ros.media.bag import Bag  # needs an extra
 
         return Bag(path, parts, topic, bit_depth)
     if topic:
         raise InputError(f"{path} is not a bag, so it has no topic {topic}")
+    if not any(map(is_image, files)) and (inner := [e for e in files if (e / _METADATA).exists()]):
+        raise InputError(f"{path} holds no images; name a bag in it, such as {inner[0]}")
     if path.is_dir() or is_image(path):
         return Photographs(path, list_images(path) if path.is_dir() else [path])
     return Video(path)

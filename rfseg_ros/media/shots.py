@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import InputError, warn
 from rfseg_ros.kernels.arrays import Array
 
 USUAL_RATE = 30.0
@@ -37,12 +37,26 @@ class Recording(ABC):
 
     def __init__(self, path: Path, files: list[Path]) -> None:
         self.path, self.files = path, files
+        self._warnings: set[str] = set()
 
     @abstractmethod
     def shots(self) -> Iterator[Shot]: ...
 
     def decoded(self, shots: Iterable[Shot]) -> Iterator[tuple[Shot, Array]]:
-        return ((shot, shot.decode()) for shot in shots)
+        """Leaves out bad frames, as the nodes do."""
+        good, bad, first = 0, 0, ""
+        for shot in shots:
+            try:
+                frame = shot.decode()
+            except InputError as error:
+                bad, first = bad + 1, first or f"frame {shot.name}: {error}"
+            else:
+                good += 1
+                yield shot, frame
+        if not good:
+            raise InputError(f"{self.path} has no usable frame. {first}")
+        if bad:
+            self._warn(f"left out {bad} bad frames of {self.path}; the first is {first}")
 
     def __iter__(self) -> Iterator[Array]:
         return (frame for _, frame in self.decoded(self.shots()))
@@ -55,6 +69,12 @@ class Recording(ABC):
                 raise InputError(f"{path} is the input; choose another output")
             if path.suffix.lower() == ".mcap" and path.resolve().parent in sources:
                 raise InputError(f"{path} would become a part of the input; choose another folder")
+
+    def _warn(self, message: str) -> None:
+        """Once, however often the recording is read."""
+        if message not in self._warnings:
+            self._warnings.add(message)
+            warn(message)
 
     def _stamp(self, number: int) -> int:
         """For a recording without stamps. They start at one second, as zero means none."""

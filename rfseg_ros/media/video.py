@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from rfseg_ros.errors import InputError, warn
+from rfseg_ros.errors import InputError
 from rfseg_ros.files import replacing
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.shots import USUAL_RATE, Recording, Shot
@@ -36,12 +36,14 @@ class Video(Recording):
         if any(video.grab() for _ in range(min(self.length - number, _LOOK_AHEAD))):
             raise InputError(f"{self.path} is damaged at frame {number}")
         if number < self.length:  # no error, since some containers only estimate their length
-            warn(f"{self.path} ended after {number} of the {self.length} frames it claims")
+            self._warn(f"{self.path} ended after {number} of the {self.length} frames it claims")
 
     def _open(self) -> cv2.VideoCapture:
         video = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
         if not video.grab():
-            raise InputError(f"{self.path} is not a bag, an image or a video that OpenCV can read")
+            raise InputError(
+                f"{self.path} is not a bag, an image or a video that OpenCV can read; is it cut short?"
+            )
         return video
 
 

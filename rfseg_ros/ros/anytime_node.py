@@ -37,7 +37,7 @@ class AnytimeNode(CameraNode):
 
     def _take(self, message: Frame) -> None:
         if self._inbox.put(message):
-            self._health.count_dropped(OVERTAKEN)
+            self._health.count_dropped(OVERTAKEN, 1)
 
     def _work(self) -> None:
         for message in self._inbox:

@@ -6,10 +6,12 @@ from typing import Any, TypeAlias
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node, SubscriptionEventCallbacks  # whose own module has moved
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.encodings import decode_compressed, decode_raw
+from rfseg_ros.ros.health import LOST, Gaps
 
 Frame: TypeAlias = Image | CompressedImage
 
@@ -37,10 +39,11 @@ class Camera:
         node: Node,
         transport: str,
         receive: Callable[[Frame], None],
-        count_lost: Callable[[int], None],
+        count_missed: Callable[[str, int], None],
     ) -> None:
-        self._node, self._receive, self._count_lost = node, receive, count_lost
-        self.has_publishers = False
+        self._node, self._receive, self._count_missed = node, receive, count_missed
+        self._gaps = Gaps(count_missed)
+        self.publishers = 0
         self.mismatch = ""
         """Why a publisher on the topic cannot be heard."""
         given = node.resolve_topic_name("image")
@@ -55,16 +58,16 @@ class Camera:
 
     def _offered(self) -> tuple[str, bool] | None:
         """The first topic that has publishers, and whether they are all reliable."""
-        self.has_publishers, self.mismatch = False, ""
+        self.publishers, self.mismatch = 0, ""
         for topic, kind in self._topics.items():
-            wanted, offers = f"sensor_msgs/msg/{kind.__name__}", set()
+            wanted, offers = f"sensor_msgs/msg/{kind.__name__}", []
             for each in self._node.get_publishers_info_by_topic(topic):
                 if each.topic_type == wanted:
-                    offers.add(each.qos_profile.reliability)
+                    offers.append(each.qos_profile.reliability)
                 else:
                     self.mismatch = f"{topic} carries {each.topic_type}, not {wanted}"
             if offers:
-                self.has_publishers = True
+                self.publishers = len(offers)
                 return topic, ReliabilityPolicy.BEST_EFFORT not in offers
         return None
 
@@ -76,14 +79,25 @@ class Camera:
 
     def _subscribe(self, topic: str, reliable: bool) -> None:
         def lost(event: Any) -> None:
-            self._count_lost(event.total_count_change)
+            self._count_missed(LOST, event.total_count_change)
+
+        def receive_numbered(message: Frame, info: dict[str, Any]) -> None:
+            self._gaps.arrive(info["publication_sequence_number"] if self.publishers == 1 else None)
+            self._receive(message)
+            self._gaps.rest()
 
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=1, reliability=policy)
+        # DDS reports no loss to a reliable reader, so that goes by numbers, which Humble lacks.
+        numbered = reliable and hasattr(Subscription, "CallbackType")
+        receive = receive_numbered if numbered else self._receive
+        self._gaps.arrive(None)
         # The default ones would warn of a mismatch that `_follow` is about to mend.
-        events = SubscriptionEventCallbacks(message_lost=lost, use_default_callbacks=False)
+        events = SubscriptionEventCallbacks(
+            message_lost=None if numbered else lost, use_default_callbacks=False
+        )
         self._subscription = self._node.create_subscription(
-            self._topics[topic], topic, self._receive, qos, event_callbacks=events
+            self._topics[topic], topic, receive, qos, event_callbacks=events
         )
         self._chosen = topic, reliable
         self.source = f"{topic} ({'reliable' if reliable else 'best effort'})"

@@ -50,7 +50,7 @@ class CameraNode(WorkingNode, ABC):
         self._retune()
         settings = self._values[NodeSettings]
         self.get_logger().info(f"Using the model {settings.model}")
-        camera = Camera(self, settings.transport, self._receive, self._health.count_lost)
+        camera = Camera(self, settings.transport, self._receive, self._health.count_dropped)
         if settings.output_scale < 1:
             topic = f"{self._prefix}/camera_info"
             self._outputs.camera_info = ScaledCameraInfo(self, camera.raw_topic, topic)
@@ -74,7 +74,7 @@ class CameraNode(WorkingNode, ABC):
         if self._rate_cap.admits(time.monotonic(), settings.max_rate):
             self._take(message)
         else:
-            self._health.count_dropped(RATE_CAP)
+            self._health.count_dropped(RATE_CAP, 1)
 
     def _decode(self, message: Frame) -> tuple[Array, tuple[int, int]]:
         """The frame, and the shape for its mask."""

@@ -24,9 +24,8 @@ class Diagnostics:
         node.create_timer(1.0, self._publish, clock=self._clock)
 
     def drop(self, error: InputError) -> None:
-        self._health.count_dropped(
-            error.fault if isinstance(error, FrameError) else DAMAGED, str(error)
-        )
+        fault = error.fault if isinstance(error, FrameError) else DAMAGED
+        self._health.count_dropped(fault, 1, str(error))
         self._node.get_logger().warning(
             f"Dropped a frame: {error}",
             throttle_duration_sec=5.0,
@@ -35,7 +34,7 @@ class Diagnostics:
 
     def _publish(self) -> None:
         camera = self._camera
-        links = Links(camera.source, camera.has_publishers, self._mismatch() or camera.mismatch)
+        links = Links(camera.source, camera.publishers > 0, self._mismatch() or camera.mismatch)
         level, summary, values = self._health.report(links, self._values[NodeSettings])
         for problem in {links.mismatch, self._health.flaw} - self._logged - {""}:
             self._node.get_logger().warning(problem)  # once, as it is likely to stay

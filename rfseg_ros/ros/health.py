@@ -15,6 +15,8 @@ Summarise = Callable[[list[float]], float]
 OK, WARN, ERROR = range(3)
 LOST, OVERTAKEN, RATE_CAP = "lost in transport", "overtaken", "rate cap"
 _ERROR_TIMEOUTS = 3
+_TOLERATED_LOSS = 0.1  # of the frames received; a stall of the host looks like a loss
+_IDLE = 0.005  # seconds
 _PROFILE_ADVICE = "give the camera's process the Fast DDS profile config/large_images.xml"
 
 
@@ -30,6 +32,25 @@ class Report(NamedTuple):
     level: int
     summary: str
     values: dict[str, str]
+
+
+class Gaps:
+    """Frames missing from a publisher's numbers were overtaken if the node was busy, else lost."""
+
+    def __init__(
+        self, count: Callable[[str, int], None], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._count, self._clock, self._rested = count, clock, clock()
+        self._previous: int | None = None
+
+    def arrive(self, number: int | None) -> None:
+        if number and self._previous and number > self._previous + 1:
+            cause = LOST if self._clock() - self._rested > _IDLE else OVERTAKEN
+            self._count(cause, number - self._previous - 1)
+        self._previous = number
+
+    def rest(self) -> None:
+        self._rested = self._clock()
 
 
 class Health:
@@ -56,15 +77,10 @@ class Health:
             self._processed += 1
             self._seconds.append(seconds)
 
-    def count_dropped(self, cause: str, complaint: str = "") -> None:
+    def count_dropped(self, cause: str, frames: int, complaint: str = "") -> None:
         with self._lock:
-            self._dropped[cause] += 1
+            self._dropped[cause] += frames
             self._complaint = complaint or self._complaint
-
-    def count_lost(self, frames: int) -> None:
-        with self._lock:
-            self._dropped[LOST] += frames
-            self._lost += frames
 
     def note(self, key: str, value: float, summarise: Summarise) -> None:
         """Report under `key` a summary of each period's values."""
@@ -88,7 +104,7 @@ class Health:
         self._start, self._received_before = self._clock(), self._received
         self._seconds: list[float] = []
         self._notes: dict[str, tuple[Summarise, list[float]]] = {}
-        self._complaint, self._lost = "", 0
+        self._complaint, self._lost_before = "", self._dropped[LOST]
 
     def _values(self, latency: dict[str, float]) -> dict[str, str]:
         elapsed = self._clock() - self._start
@@ -115,7 +131,8 @@ class Health:
             found.append((level, "No frames" + advice * links.has_publishers))
         elif self.flaw:
             found.append((WARN, self.flaw))
-        if self._lost:
+        lost = self._dropped[LOST] - self._lost_before
+        if lost > _TOLERATED_LOSS * (self._received - self._received_before):
             found.append((WARN, f"Frames are lost on the way; {_PROFILE_ADVICE}"))
         if self._complaint:
             found.append((WARN if self._seconds else ERROR, f"Dropping frames: {self._complaint}"))

@@ -15,6 +15,8 @@ from rfseg_ros.program import run_program
 from rfseg_ros.ros.signals import Signals
 from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
+_PATIENCE = 4.0  # seconds to finish starting and leave ROS tidily; ros2 launch escalates after five
+
 
 def run_node(
     name: str, create: Callable[[], Any], prepare: Callable[[], None] = lambda: None
@@ -30,13 +32,13 @@ def run_node(
         from rfseg_ros.ros.worker import FinishedError
 
         prepare()
-        signals.wake = lambda: None
+        signals.patience = _PATIENCE
         _start_ros()
         node = None
         try:
             node, executor = create(), SingleThreadedExecutor()
             executor.add_node(node)
-            signals.wake = _quietly(node.create_guard_condition(lambda: None).trigger)
+            signals.wake = node.create_guard_condition(lambda: None).trigger
             gc.freeze()  # a full collection over numba's objects would hold up a frame
             with suppress(FinishedError):
                 while not signals.received:
@@ -49,16 +51,6 @@ def run_node(
             rclpy.try_shutdown()
 
     return run_program(name, spin, MAX_MESSAGE_PIXELS)
-
-
-def _quietly(call: Callable[[], None]) -> Callable[[], None]:
-    """For a signal that comes as the node is being destroyed."""
-
-    def quiet() -> None:
-        with suppress(Exception):
-            call()
-
-    return quiet
 
 
 def _start_ros() -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import UNLABELED, LabelClass
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.colouring import Palette
@@ -21,6 +22,8 @@ class IgnoreMask:
     """The white part of a picture, stretched to any size."""
 
     def __init__(self, path: str) -> None:
+        if path and not Path(path).expanduser().is_file():
+            raise InputError(f"ignore_mask names no file: {path}")
         self._picture = read_image(Path(path).expanduser(), cv2.IMREAD_GRAYSCALE) if path else None
         self._stretched = np.zeros((0, 0), np.uint8)
 

@@ -5,9 +5,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 _SIGNALS = {signal.SIGINT, signal.SIGTERM}
-_GRACE = 4.0  # seconds; ros2 launch escalates after five
 
 
 class Signals:
@@ -18,15 +18,19 @@ class Signals:
 
     def __init__(self) -> None:
         self.received = False
+        self.patience = 0.0
+        """Seconds that the program gets to notice `received`, before it is ended outright."""
         self.wake: Callable[[], None] | None = None
-        """Set this once there is something to tidy up. Until then a signal exits at once."""
+        """Once this is set, it is called instead, and the program takes the time that it needs."""
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
         threading.Thread(target=self._wait, daemon=True).start()
 
     def _wait(self) -> None:
         signal.sigwait(_SIGNALS)
         self.received = True
-        if self.wake:
+        if not self.wake:
+            time.sleep(self.patience)
+        if not self.wake:
+            os._exit(0)
+        with suppress(Exception):  # the node may be gone by now
             self.wake()
-            time.sleep(_GRACE)
-        os._exit(0)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from rclpy.node import Node
 
+_PATIENCE = 3.0  # seconds for stuck work, which must not keep the process alive
+
 
 class FinishedError(Exception):
     """The node has done all that it was started for."""
@@ -47,5 +49,5 @@ class WorkingNode(Node):
         if self._worker:
             self._stopping.set()
             self._interrupt()
-            self._worker.join()
+            self._worker.join(_PATIENCE)
         super().destroy_node()

@@ -1,6 +1,6 @@
 """Choosing the frames of a recording that are worth labelling."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -45,32 +45,44 @@ def survey(
     return [candidate for _, candidate in found]
 
 
-def pick_varied(candidates: list[Candidate], count: int) -> list[Candidate]:
-    """Each pick brings all frames as near to a picked one as it can, so freaks come last."""
+def pick_varied(candidates: list[Candidate], count: int, had: Container[str] = ()) -> list[str]:
+    """Each pick brings all frames as near to a picked one as it can, so freaks come last.
+
+    Returns names. Those that the user has `had` before count as picked, and are not given again.
+    """
     distances = _distances(candidates)
-    return _pick(
-        candidates, count, distances, lambda nearest: -np.minimum(distances, nearest).sum(axis=1)
-    )
+
+    def worth(nearest: Array) -> Array:
+        return -np.minimum(distances, nearest).sum(axis=1)
+
+    return _pick(candidates, count, had, distances, worth)
 
 
-def pick_doubtful(candidates: list[Candidate], count: int) -> list[Candidate]:
+def pick_doubtful(candidates: list[Candidate], count: int, had: Container[str] = ()) -> list[str]:
     """The most doubtful first, but one that looks like an earlier pick counts for less."""
     distances, doubts = _distances(candidates), np.array([each.doubt for each in candidates])
     alike = _ALIKE * np.median(distances) + 1
-    return _pick(
-        candidates, count, distances, lambda nearest: doubts * (nearest / alike).clip(0, 1)
-    )
+
+    def worth(nearest: Array) -> Array:
+        return doubts * (nearest / alike).clip(0, 1)
+
+    return _pick(candidates, count, had, distances, worth)
 
 
 def _pick(
-    candidates: list[Candidate], count: int, distances: Array, worth: Callable[[Array], Array]
-) -> list[Candidate]:
+    candidates: list[Candidate],
+    count: int,
+    had: Container[str],
+    distances: Array,
+    worth: Callable[[Array], Array],
+) -> list[str]:
     """`worth` rates the candidates, given each one's distance to the nearest pick so far."""
-    nearest, picked = np.full(len(candidates), np.inf, np.float32), np.zeros(len(candidates), bool)
-    for _ in range(min(count, len(candidates))):
+    before = np.array([each.name in had for each in candidates])
+    nearest, picked = distances[before].min(axis=0, initial=np.inf), before.copy()
+    for _ in range(min(count, int((~before).sum()))):
         best = np.where(picked, -np.inf, worth(nearest)).argmax()
         picked[best], nearest = True, np.minimum(nearest, distances[best])
-    return [candidates[index] for index in np.flatnonzero(picked)]
+    return [candidates[index].name for index in np.flatnonzero(picked & ~before)]
 
 
 def _distances(candidates: list[Candidate]) -> Array:

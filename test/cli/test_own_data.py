@@ -88,9 +88,14 @@ def test_extract_finds_the_frame_that_the_model_doubts(
     strange = cv2.resize(rng.integers(256, size=(18, 24, 3), dtype=np.uint8), (192, 144))
     write_bag(tmp_path / "flight", [*frames[:4], strange, *frames[4:]])
     rfseg("extract", "flight", "-o", "varied", "-n", 3)
-    assert len(list(tmp_path.glob("varied/images/flight_*.png"))) == 3
+    first = {path: path.read_bytes() for path in tmp_path.glob("varied/images/flight_*.png")}
+    for source in "flight", write_bag(tmp_path / "day2/flight", frames[::-1]):
+        rfseg("extract", source, "-o", "varied", "-n", 3, "--overwrite")
+    assert (len(first), len(list(tmp_path.glob("varied/images/*")))) == (3, 9)
+    assert all(path.read_bytes() == content for path, content in first.items())
     rfseg("extract", "flight", "-o", "hard", "-n", 1, "--model", model_path, "--predictions")
-    assert np.array_equal(cv2.imread("hard/images/flight_000004.png"), strange)
+    [picked] = tmp_path.glob("hard/images/*_000004.png")
+    assert np.array_equal(cv2.imread(str(picked)), strange)
 
     ZipFile("hard/predictions.zip").extractall("hard")  # which has the layout of CVAT's export
     [(_, labels)] = dataset = open_dataset(tmp_path / "hard", ignored=["background"])

@@ -50,12 +50,13 @@ def test_the_palette_is_pascal_vocs():
 
 
 @pytest.mark.parametrize("images", ["JPEGImages", "images"])
-def test_cvat(tmp_path, images):
+def test_cvat_exports_of_two_days_in_one_folder(tmp_path, images, capsys):
+    put(tmp_path / images / "bare.jpg")
     put(
         tmp_path / "labelmap.txt",
         "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncrop:9,9,1::\nsoil:1,2,3::\n",
     )
-    put(tmp_path / "ImageSets/Segmentation/default.txt", "day 1/a.b\nday 2/a.b\n")
+    put(tmp_path / "ImageSets/Segmentation/default.txt", "day 2/a.b\n")
     for day in "day 1", "day 2":
         put(tmp_path / f"{images}/{day}/a.b.jpg")
         put(
@@ -65,6 +66,7 @@ def test_cvat(tmp_path, images):
         put(tmp_path / f"SegmentationObject/{day}/a.b.png")
     assert read(tmp_path, None, ["train"]) == (["background", "crop", "soil"], [IDS.tolist()] * 2)
     assert read(tmp_path, ignored=["Background"]) == (["crop", "soil"], [(IDS - 1).tolist()] * 2)
+    assert "bare.jpg" in capsys.readouterr().err
     with pytest.raises(InputError, match="no class 'sky' to ignore"):
         read(tmp_path, ignored=["sky"])
 
@@ -175,10 +177,14 @@ def test_labelme_as_people_save_it(tmp_path, capsys):
     put(tmp_path / "images/A.json", "\ufeff" + drawing(*shapes).replace("\n", "\r\n"))
     put(tmp_path / "images/b.json", drawing(*shapes, imageData=encoded(IMAGE)))
     put(tmp_path / "images/c.jpg")
+    put(tmp_path / "images/calibration.json", "{}")
     assert read(tmp_path) == (["bäum", "Soil"], [np.uint8([0, 1, 255])[IDS].tolist()] * 2)
     assert "c.jpg" in capsys.readouterr().err
     put(tmp_path / "labels.txt", "__ignore__\nsoil\nbäum\n")
     assert read(tmp_path) == (["soil", "bäum"], [np.uint8([1, 0, 255])[IDS].tolist()] * 2)
+    put(tmp_path / "masks/a.png", IDS)  # as `rfseg segment` might have
+    with pytest.raises(InputError, match="labels both in"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +195,12 @@ def test_labelme_as_people_save_it(tmp_path, capsys):
         ("a.json", drawing(imageWidth=40, imageHeight=60), "is 40x60, but its image is 60x40"),
         ("a.json", drawing(shape("x", "spiral", [0, 0])), "'spiral' is unknown"),
         ("a.json", drawing(shape("x", "circle", [0, 1e99], [0, 0])), "bad points"),
-        ("a.json", drawing(shape("z", "point", [0, 0])), "class 'z', which labels.txt lacks"),
+        (
+            "a.json",
+            drawing(shape("z", "point", [0, 0])),
+            "class 'z', which is no class of .*labels.txt",
+        ),
+        ("a.json", drawing(shape(None, "point", [0, 0])), "has no name"),
         ("b.json", drawing(), "no image of the same name"),
     ],
 )

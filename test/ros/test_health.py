@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rfseg_ros.media.exposure import find_flaw
-from rfseg_ros.ros.health import ERROR, OK, WARN, Health, Links
+from rfseg_ros.ros.health import ERROR, LOST, OK, OVERTAKEN, WARN, Gaps, Health, Links
 from rfseg_ros.ros.rate_cap import RateCap
 from rfseg_ros.settings import NodeSettings
 
@@ -16,7 +16,7 @@ def report(latencies, silence=0.1, busy=0, lost=0, has_publishers=True):
     for seconds in latencies:
         health.count_received(True)
         health.count_processed(seconds)
-    health.count_lost(lost)
+    health.count_dropped(LOST, lost)
     clock.now += silence
     return health.report(Links("/image", has_publishers, ""), NodeSettings())
 
@@ -37,6 +37,17 @@ def test_the_worst_finding_sets_the_level(events, level, words):
     status = report(**{"latencies": [0.01]} | events)
     assert status.level == level
     assert words in status.summary
+
+
+def test_a_gap_is_a_loss_only_if_the_node_was_idle():
+    clock, counted = SimpleNamespace(now=0), []
+    gaps = Gaps(lambda *each: counted.append(each), lambda: clock.now)
+    for number, idle in (7, 1), (8, 1), (11, 0), (15, 1), (1, 1), (None, 1), (9, 1):
+        clock.now += idle
+        gaps.arrive(number)
+        clock.now += 1
+        gaps.rest()
+    assert counted == [(OVERTAKEN, 2), (LOST, 3)]
 
 
 def test_rates_and_latency_cover_the_period():

@@ -1,3 +1,4 @@
+import os
 import signal
 from importlib.util import find_spec
 from pathlib import Path
@@ -116,6 +117,7 @@ def test_only_the_newest_waiting_frame_is_answered(rig, camera, scene):
         return {path.read_text().split()[2] for path in Path(f"/proc/{pid}").glob("task/*/stat")}
 
     pid = rig.process.pid
+    rig.exchange(camera, image_message(scene[0]))
     rig.process.send_signal(signal.SIGSTOP)
     rig.wait(lambda: thread_states() == {"T"})
     for seconds in range(1, 16):
@@ -126,6 +128,9 @@ def test_only_the_newest_waiting_frame_is_answered(rig, camera, scene):
     stamps = [mask.header.stamp.sec for mask in masks]
     assert stamps == sorted(set(stamps))
     assert len(stamps) < 15
+    status = rig.status()
+    missed = int(status["dropped: lost in transport"]) + int(status["dropped: overtaken"])
+    assert missed == 15 - len(stamps) or os.environ.get("ROS_DISTRO") == "humble"
 
 
 def test_the_input_follows_its_publishers(rig, model, model_path, scene):

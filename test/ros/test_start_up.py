@@ -12,6 +12,7 @@ BOTH = [
     ("min_confidence:=2.0", "min_confidence must be from 0.0 to 1.0"),
     ("transport:=theora", "transport must be auto or raw or compressed"),
     ("min_confidense:=0.5", "did you mean 'min_confidence'"),
+    ("ignore_mask:=lost.png", "ignore_mask names no file"),
     ("use_sim_time:=perhaps", "use_sim_time"),
 ]
 REALTIME = [

@@ -26,18 +26,19 @@ def survey(shades, doubt=None):
 
 def test_each_scene_gets_a_frame_however_long_the_camera_hovers_and_a_freak_gets_none():
     shades = np.repeat([40, 90, 140, 255], [200, 10, 10, 1])
-    assert [shades[each.name] for each in picking.pick_varied(survey(shades), 3)] == [40, 90, 140]
+    assert [shades[each] for each in picking.pick_varied(survey(shades), 3)] == [40, 90, 140]
 
 
 def test_doubtful_frames_come_first_but_not_twice():
     shades, doubts = [10, 60, 61, 61, 120, 200], {10: 1, 60: 8, 61: 9, 120: 2, 200: 5}
     candidates = survey(shades, lambda frame: doubts[frame.max()])
-    assert [each.name for each in picking.pick_doubtful(candidates, 2)] == [2, 5]
+    assert picking.pick_doubtful(candidates, 2) == [2, 5]
+    assert picking.pick_doubtful(candidates, 1, had={2}) == [5]
 
 
 def test_equal_frames_are_each_picked_once():
     for pick in picking.pick_varied, picking.pick_doubtful:
-        assert [each.name for each in pick(survey([7] * 3), 5)] == [0, 1, 2]
+        assert pick(survey([7] * 3), 5) == [0, 1, 2]
 
 
 def test_a_long_recording_of_unknown_length_is_thinned_evenly(monkeypatch):
