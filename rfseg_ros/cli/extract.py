@@ -60,7 +60,8 @@ def run(arguments: Namespace) -> None:
     shots = common.progress(recording.shots(), "looking", recording.length)
     candidates = picking.survey(recording, shots, _doubt(model) if model else None)
     # Two flights of one name must not share frames' names, or labels would meet the wrong pictures.
-    prefix = f"{recording.path.resolve().stem.lstrip('.')}_{zlib.crc32(candidates[0].thumbnail.data):08x}"
+    checksum = zlib.crc32(candidates[0].thumbnail.data)
+    prefix = f"{recording.path.resolve().stem.lstrip('.')}_{checksum:08x}"
     places = {each.name: folder / f"{prefix}_{each.name}.png" for each in candidates}
     had = {name for name, path in places.items() if path.exists()}
     pick = picking.pick_doubtful if model else picking.pick_varied

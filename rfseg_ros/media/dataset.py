@@ -52,9 +52,7 @@ def open_dataset(
     """
     layout = find_layout(root, split, usual)
     if layout.undrawn:
-        warn(
-            f"left out {len(layout.undrawn)} images that have no labels, from {layout.undrawn[0]} on"
-        )
+        warn(f"left out {len(layout.undrawn)} images without labels, from {layout.undrawn[0]} on")
     source = layout.class_list or f"{root}, which has no labelmap.txt"
     labelmap = Labelmap(_list_classes(root, layout), str(source), ignored)
     return Dataset(labelmap, layout.split, layout.pairs)

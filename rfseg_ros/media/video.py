@@ -41,9 +41,7 @@ class Video(Recording):
     def _open(self) -> cv2.VideoCapture:
         video = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
         if not video.grab():
-            raise InputError(
-                f"{self.path} is not a bag, an image or a video that OpenCV can read; is it cut short?"
-            )
+            raise InputError(f"{self.path} is not a bag, an image or a video, or it is cut short")
         return video
 
 

@@ -35,9 +35,6 @@ class Shelf(Sequence[Example]):
         os.preadv(self._file.fileno(), [image.data, labels.data], start)
         return image, labels
 
-    def __del__(self) -> None:
-        self._file.close()
-
 
 class Selection(Sequence[Example]):
     def __init__(self, examples: Sequence[Example], indices: Array) -> None:

@@ -47,6 +47,8 @@ class StageTrainer:
         for tree in progress(range(self._rung.trees), "growing trees"):
             if tree % _TREES_A_ROUND == 0:
                 grower = self._start_round(tree, with_context)
+            if not grower:  # earlier stages are sure of every label, so these trees stay blank
+                continue
             grown = grower.grow(self._workers, self._limit, self._rung.effort.search_cells)
             self._probes[tree], self._thresholds[tree], self._leaves[tree] = grown
 
@@ -92,7 +94,7 @@ class StageTrainer:
         rounded = np.rint(leaves[..., : self._classes]).astype(np.int8)
         return Stage(self._probes, self._thresholds, rounded, self._rung.zoom, self._rung.certainty)
 
-    def _start_round(self, grown: int, with_context: bool) -> Grower:
+    def _start_round(self, grown: int, with_context: bool) -> Grower | None:
         # Left to choose, trees take wide blurs and far offsets, and learn scenes by heart.
         near = grown // _TREES_A_ROUND % 2 == 1
         pairs = candidates.propose(self._rng, _PAIRS_A_ROUND, near, self._classes * with_context)
@@ -106,7 +108,7 @@ class StageTrainer:
 
         effort = self._rung.effort
         table = _stack(self._draw(effort.round_views, effort.round_cells, read))
-        return Grower(self._rng, pairs, *table)
+        return Grower(self._rng, pairs, *table) if len(table[0]) else None
 
     def _draw(self, views: int, cells: int, read: Callable[[View], Columns]) -> Iterator[Columns]:
         def draw_one(seed: int) -> Columns:

@@ -17,7 +17,9 @@ from rfseg_ros.training.trainer import train
 @pytest.fixture(scope="module")
 def examples(dataset):
     examples = load_examples(open_dataset(dataset))
-    return examples._replace(pairs=examples.pairs[::4], class_pixels=examples.class_pixels // 4)
+    return examples._replace(
+        pairs=list(examples.pairs)[::4], class_pixels=examples.class_pixels // 4
+    )
 
 
 def test_the_best_split_has_the_most_information_gain(rng):

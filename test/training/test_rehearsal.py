@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from rfseg_ros import Segmenter
 from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.training import plan
 from rfseg_ros.training.examples import Examples
 from rfseg_ros.training.folds import hold_out
 from rfseg_ros.training.rehearsal import rehearse
@@ -51,11 +53,11 @@ def test_one_image_cannot_be_spared():
     assert rehearse(examples_of([LIGHT]), SETTINGS) is None
 
 
-def test_scribbles_that_the_first_stage_is_sure_of_leave_the_next_nothing_to_learn():
-    scribbles = np.full_like(LIGHT, 255)
-    scribbles[30:34, 6:10], scribbles[30:34, 54:58] = 0, 1
-    model = train(examples_of([scribbles] * 3), TrainingSettings(trees=32))
-    assert len(model.stages) == 3
+def test_a_stage_that_is_left_nothing_to_learn_does_no_harm(monkeypatch):
+    monkeypatch.setattr(plan, "_QUICK_CERTAINTY", 0)  # as with scribbles that are all easy
+    model = train(examples_of([LIGHT] * 3), SETTINGS)
+    assert not model.stages[1].leaves.any()
+    assert (Segmenter(model).segment(IMAGE).mask == LIGHT).mean() > 0.95
 
 
 def test_the_shelf_gives_back_what_it_was_given_and_leaves_no_file(rng, tmp_path):
