@@ -1,5 +1,6 @@
 """A real rclpy node that plays camera and subscriber to a node in another process."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -24,6 +25,12 @@ PATIENCE = 120  # seconds; only a failing test waits this long
 
 def node_command(name="segmentation_node"):
     return [sys.executable, "-m", "rfseg_ros.ros.main", name, "--ros-args"]
+
+
+def with_profile(path):
+    """The environment, with this Fast DDS profile under the names that the distribution reads."""
+    names = [name for name, value in os.environ.items() if value and name.endswith("PROFILES_FILE")]
+    return os.environ | dict.fromkeys(names, str(path))
 
 
 def image_message(frame, seconds=0.0, encoding="bgr8"):

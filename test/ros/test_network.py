@@ -1,7 +1,6 @@
 """A camera, the node and a planner on three hosts: network namespaces joined only to each other."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -13,7 +12,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from live import PATIENCE, node_command
+from live import PATIENCE, node_command, with_profile
 
 ROOT = Path(__file__).parents[2]
 HOSTS = "camera", "robot", "planner"
@@ -61,11 +60,7 @@ def network():
 
 
 def test_output_resumes_when_a_cut_link_is_restored(network, dataset, model_path, tmp_path):
-    profile = str(shutil.copy(ROOT / "config/large_images.xml", tmp_path))
-    environment = {
-        name: profile if name.endswith("PROFILES_FILE") and value else value
-        for name, value in os.environ.items()
-    }
+    environment = with_profile(ROOT / "config/large_images.xml")
     log = tmp_path / "wheels.log"
 
     def start(host, *command, **options):

@@ -1,5 +1,6 @@
 """What a node meets on a vehicle."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import image_message, pixels
+from live import image_message, pixels, with_profile
 from pictures import ENCODED, FRAME, GREY, message
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -135,9 +136,14 @@ def test_a_small_output_with_an_ignore_mask_has_its_camera_info(
     info.roi.x_offset, info.roi.width, info.roi.height = 16, 384, 288
     info.k = [400.0, 0.0, 207.5, 0.0, 440.0, 143.5, 0.0, 0.0, 1.0]
     info.p = np.column_stack([info.k.reshape(3, 3), [-40, 0, 0]]).ravel()
-    rig.camera("camera_info", CameraInfo).publish(info)
-    rig.status()
-    mask, confidence, overlay, scaled = rig.exchange(camera, image_message(frame, 5), *topics)
+    calibrator, sent = rig.camera("camera_info", CameraInfo), image_message(frame, 5)
+
+    def answered_with_info():
+        calibrator.publish(info)  # best effort, so the first may be missed
+        answers = rig.exchange(camera, sent, *topics[:3])
+        return rig.received[topics[3]] and answers
+
+    (mask, confidence, overlay), scaled = rig.wait(answered_with_info), rig.received[topics[3]][0]
     result = best(model, name, frame, (72, 96))
     result.mask[54:], result.confidence[54:] = 255, 0
     assert np.array_equal([pixels(mask), pixels(confidence)], [result.mask, result.confidence])
@@ -175,10 +181,14 @@ rclpy.spin(node)
 
 
 @pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])
-def test_a_frozen_or_dead_subscriber_holds_up_no_other(rig, start, frame, how):
+def test_a_frozen_or_dead_subscriber_holds_up_no_other(rig, start, frame, how, tmp_path):
     camera, large = start(MASK), cv2.resize(frame, (960, 720))
     node = rig.process
-    rig.run([sys.executable, "-uc", SUBSCRIBER, f"{rig.namespace}/{MASK}"])
+    # A killed process leaves its shared memory behind, so keep that small.
+    usual = Path(os.environ["FASTDDS_DEFAULT_PROFILES_FILE"]).read_text()
+    (profile := tmp_path / "small.xml").write_text(usual.replace("33554432", "524288"))
+    command = [sys.executable, "-uc", SUBSCRIBER, f"{rig.namespace}/{MASK}"]
+    rig.run(command, env=with_profile(profile))
     rig.wait(lambda: rig.exchange(camera, image_message(frame)) and "heard" in rig.log.read_text())
     subscriber, rig.process = rig.process, node
     subscriber.send_signal(how)
