@@ -10,11 +10,12 @@ demo: $(READY)
 	$(BIN)/rfseg demo $(if $(INPUT),"$$INPUT")
 
 # A sourced ROS brings pytest plugins that are written for its own, older pytest.
+# Two workers, as node tests mostly wait.
 test: $(READY)
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin -n 2
 
 venv: $(READY)
 
