@@ -2,7 +2,7 @@
 
 usage: python bench/bags.py FRAMES
 
-FRAMES is any recording. It is looped into raw and JPEG bags of two lengths.
+FRAMES is any recording. It is looped into raw and JPEG bags.
 """
 
 import os
@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from rfseg_ros.program import run_program
 
-LENGTHS = 300, 3000
+BAGS = ("raw", 2000), ("JPEG", 300), ("JPEG", 3000)  # long, so that starting up hardly counts
 OUTPUTS = "masks", "overlay.mp4", "masks.mcap"
 
 
@@ -77,7 +77,7 @@ def run(*arguments: object) -> tuple[float, float]:
 
 
 def compare(source: str) -> None:
-    for kind, length in ("raw", LENGTHS[0]), *(("JPEG", each) for each in LENGTHS):
+    for kind, length in BAGS:
         with TemporaryDirectory() as scratch:
             run(__file__, "make", source, bag := Path(scratch, "bag"), length, kind)
             for output in OUTPUTS:

@@ -172,7 +172,8 @@ def main(minutes: float = 30, starts: float = 100) -> int:
     rig = Rig()
     passed = [
         overload(rig, "segmentation_node", "stages:=5"),
-        overload(rig, "anytime_node"),
+        # Held to one level, or it would keep up by refining less.
+        overload(rig, "anytime_node", "model:=street-context", "deadline_ms:=0.001"),
         endure(rig, minutes) if minutes else True,
     ]
     start_and_stop(rig, int(starts))

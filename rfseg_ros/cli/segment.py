@@ -8,6 +8,7 @@ examples: rfseg segment photos -o masks              one PNG of class ids for ea
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +52,8 @@ def run(arguments: Namespace) -> None:
         raise InputError("a quadtree model makes one map of a frame, so --anytime does not apply")
     settings = common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings)
     settings["propagation"] &= arguments.sequence or recording.is_sequence
-    labelled = _label(recording, common.mask_maker(model, arguments.anytime, **settings))
+    maker = common.mask_maker(model, arguments.anytime, **settings)
+    labelled = _one_ahead(_label(recording, maker))
     old_files = _check_output(recording, output, to_folder, arguments.overwrite)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
     if to_folder:
@@ -82,6 +84,15 @@ def _label(recording: "Recording", maker: common.MaskMaker) -> "Labelled":
             maker.reset()
         previous = shot.stamp
         yield shot, frame, maker.segment(frame)
+
+
+def _one_ahead(labelled: "Labelled") -> "Labelled":
+    """Label the next frame on another thread while this one is written, which takes as long."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, labelled, None)
+        while current := coming.result():
+            coming = thread.submit(next, labelled, None)
+            yield current
 
 
 def _write_bag(path: Path, labelled: "Labelled", model: "Model", threshold: float) -> None:

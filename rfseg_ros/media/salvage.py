@@ -54,7 +54,7 @@ class SqliteSalvage(NamedTuple):
 
     def _query(self, query: str, *values: str) -> Iterator[Any]:
         address = f"{self.path.resolve().as_uri()}?immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as database:
+        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
             database.execute("PRAGMA writable_schema = ON")  # accepts a file that is too short
             yield from database.execute(query, values)
 
