@@ -47,7 +47,7 @@ def plan_ladder(examples: Examples, settings: TrainingSettings, sketch: bool = F
 
     The real-time stages are small for any data. The rest grow with it, and each normal one doubles,
     since a stage gains little unless it outweighs the one before. A `sketch` has the same
-    shape, for about a third of the work.
+    shape, for much less work.
     """
 
     def rung(zoom: int, certainty: int, trees: int) -> Rung:
