@@ -62,6 +62,10 @@
     # Classify every superpixel at least once in this many frames. From 1 to 100.
     refresh_period: 4
 
+    # In a busy frame, 32 cells in a row wait for their turn unless this many need the trees. From 1
+    # to 32.
+    min_run: 8
+
     # Never split a block of at most this many cells a side. From 1 to 16.
     smallest_block: 1
 

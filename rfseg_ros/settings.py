@@ -102,6 +102,12 @@ class SegmenterSettings(MaskSettings):
         limits=(1, 100),
         live=True,
     )
+    min_run: int = setting(
+        8,
+        "In a busy frame, 32 cells in a row wait for their turn unless this many need the trees.",
+        limits=(1, 32),
+        live=True,
+    )
     smallest_block: int = setting(
         1, "Never split a block of at most this many cells a side.", limits=(1, 16)
     )

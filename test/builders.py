@@ -4,10 +4,11 @@ import shutil
 
 import numpy as np
 
-from rfseg_ros.forests.boosted import DEPTH, LEAVES, Stage
+from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, ZERO, Planes, count_planes
+from rfseg_ros.forests.runs import DEPTH, LEAVES
 from rfseg_ros.forests.scores import blank_scores, to_probabilities
 from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
 from rfseg_ros.training.box_candidates import context_features, quadtree_features

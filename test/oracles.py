@@ -7,9 +7,10 @@ from rfseg_ros.forests.planes import BORDER
 from rfseg_ros.forests.scores import SCORE_UNIT
 
 
-def probe(planes, plane, down, right):
-    rows, columns = planes.grid
-    return planes.values[plane, BORDER + down :, BORDER + right :][:rows, :columns].astype(int)
+def probe(planes, plane, down, inwards):
+    rows, columns = np.indices(planes.grid)
+    columns += np.where(columns < planes.grid.columns // 2, inwards, -inwards)
+    return planes.values[plane, BORDER + down + rows, BORDER + columns].astype(int)
 
 
 def leaf_numbers(stage, planes):

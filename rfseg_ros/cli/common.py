@@ -84,7 +84,7 @@ def report_strays(dataset: "Dataset") -> None:
 
 
 class MaskMaker(NamedTuple):
-    segment: Callable[[Any], "Result"]
+    segment: Callable[..., "Result"]  # takes a frame, and may take the shape for its mask
     reset: Callable[[], None]
 
 
@@ -99,7 +99,11 @@ def mask_maker(model: "Model", best: bool, **settings: Any) -> MaskMaker:
         segmenter = Segmenter(model, **of(SegmenterSettings))
         return MaskMaker(segmenter.segment, segmenter.reset)
     refine = AnytimeSegmenter(model, **of(AnytimeSettings)).refine
-    return MaskMaker(lambda frame: deque(refine(frame), maxlen=1).pop(), lambda: None)
+
+    def last(frame: Any, shape: tuple[int, int] | None = None) -> "Result":
+        return deque(refine(frame, shape=shape), maxlen=1).pop()
+
+    return MaskMaker(last, lambda: None)
 
 
 def add_sequence_option(parser: ArgumentParser) -> None:

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
     from rfseg_ros import load_model
     from rfseg_ros.media.colouring import Palette
     from rfseg_ros.media.images import write_image
-    from rfseg_ros.media.video import write_video
+    from rfseg_ros.media.video import VIDEO_CODECS, write_video
 
     recording, output = common.open_recording(arguments), Path(arguments.output)
     to_folder = (
@@ -53,7 +53,8 @@ def run(arguments: Namespace) -> None:
     settings = common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings)
     settings["propagation"] &= arguments.sequence or recording.is_sequence
     maker = common.mask_maker(model, arguments.anytime, **settings)
-    labelled = _one_ahead(_label(recording, maker))
+    to_video = not to_folder and output.suffix.lower() in VIDEO_CODECS
+    labelled = _one_ahead(_label(recording, maker, None if to_video else model.grid.working_size))
     old_files = _check_output(recording, output, to_folder, arguments.overwrite)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
     if to_folder:
@@ -74,16 +75,23 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {output}")
 
 
-def _label(recording: "Recording", maker: common.MaskMaker) -> "Labelled":
+def _label(
+    recording: "Recording", maker: common.MaskMaker, least: tuple[int, int] | None
+) -> "Labelled":
+    """Frames are decoded only as far as the size `least` needs, or else whole."""
+    from rfseg_ros.media.glance import Glance
     from rfseg_ros.media.shots import follows
+
+    def read(shot: "Shot") -> Glance:
+        return shot.glance(least) if least else Glance.whole(shot.decode())
 
     previous = 0
     shots = common.progress(recording.shots(), "labelling", recording.length)
-    for shot, frame in recording.decoded(shots):
+    for shot, (frame, shape) in recording.read(shots, read):
         if not follows(previous, shot.stamp):
             maker.reset()
         previous = shot.stamp
-        yield shot, frame, maker.segment(frame)
+        yield shot, frame, maker.segment(frame, shape)
 
 
 def _one_ahead(labelled: "Labelled") -> "Labelled":

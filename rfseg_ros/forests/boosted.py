@@ -1,25 +1,19 @@
-"""A stage of boosted symmetric trees, and its scoring.
-
-All nodes on a level of a symmetric tree share one test, so a whole run of cells takes a level in a
-few vector instructions, and the eight answers of a cell make the byte that names its leaf.
-"""
+"""A stage of boosted symmetric trees, and its scoring."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.forests.planes import BORDER, RUN, Planes, count_planes, probe_offsets
+from rfseg_ros.forests.planes import BORDER, Planes, count_planes, probe_offsets
+from rfseg_ros.forests.runs import DEPTH, LEAVES, RUN, cover_with_runs, find_leaves
 from rfseg_ros.forests.scores import LANES, MAX_SCORE, in_lanes
 from rfseg_ros.forests.working_image import ZOOMS, Grid
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, check_array, round_up
 from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import cast, excess, load, select, splat, store
+from rfseg_ros.kernels.vector import cast, load, store
 
-DEPTH = 8
-LEAVES = 2**DEPTH
 MAX_TREES = 2048
 _TREES_A_PASS = 8  # their leaves fill 32 KB, which a first-level cache holds
 _SLICE = 1_500_000  # cells times trees: a quarter of a millisecond on a desktop core
@@ -33,7 +27,7 @@ class Stage:
     first level's answer is the leaf number's highest bit.
     """
 
-    probes: Array  # int16 [trees, DEPTH, 2, 3]: plane, row offset, column offset
+    probes: Array  # int16 [trees, DEPTH, 2, 3]: plane, offset downwards, offset towards the middle
     thresholds: Array  # uint8 [trees, DEPTH]
     leaves: Array  # int8 [trees, LEAVES, classes]
     zoom: int  # the stage's grid is the model's, zoomed by this
@@ -75,7 +69,7 @@ class StageScorer:
         trees = len(stage.leaves)
         spare_trees = round_up(trees, _TREES_A_PASS) - trees
         offsets = probe_offsets(stage.probes, grid.zoomed(stage.zoom))
-        self._offsets = np.pad(offsets, [(0, spare_trees), (0, 0), (0, 0)])
+        self._offsets = np.pad(offsets, [(0, 0), (0, spare_trees), (0, 0), (0, 0)])
         self._thresholds = np.pad(stage.thresholds, [(0, spare_trees), (0, 0)])
         leaves = np.pad(in_lanes(stage.leaves), [(0, spare_trees), (0, 0), (0, 0)])
         by_group = leaves.reshape(len(leaves), LEAVES, -1, LANES).transpose(2, 0, 1, 3)
@@ -87,58 +81,17 @@ class StageScorer:
 
         Yields after each slice of the trees, so that the caller can give up in good time.
         """
-        cells, slots, runs = cover_with_runs(wanted, planes.values.shape[2])
+        cells, slots, runs, left_runs = cover_with_runs(wanted, planes.values)
+        found = np.empty((len(runs), _TREES_A_PASS, RUN), np.uint8)
         groups, trees = self._leaves.shape[:2]
         step = round_up(1 + _SLICE // (groups * max(len(runs), 1) * RUN), _TREES_A_PASS)
         forest = self._offsets, self._thresholds, self._leaves
         for first in range(0, trees, step):
             last = min(first + step, trees)
-            _add_leaves(planes.values, *forest, first, last, cells, slots, runs, scores)
+            _add_leaves(
+                planes.values, *forest, first, last, cells, slots, runs, left_runs, found, scores
+            )
             yield
-
-
-@kernel
-def cover_with_runs(wanted: Array, stride: int) -> tuple[Array, Array, Array]:
-    """Cover the wanted cells with as few runs as possible, on planes with rows `stride` apart.
-
-    Returns each wanted cell's flat index, its place in the runs laid end to end, and each run's
-    offset from the top left cell.
-    """
-    rows, columns = wanted.shape
-    cells = np.empty(wanted.size + 1, np.uint32)
-    slots = np.empty(wanted.size + 1, np.uint32)
-    count = 0
-    for row in range(rows):
-        for column in range(columns):
-            cells[count], slots[count] = row * columns + column, row * stride + column
-            count += wanted[row, column]
-    runs = np.empty(count, np.uint32)
-    run, start = -1, -RUN
-    for index in range(count):
-        if slots[index] >= start + RUN:
-            run, start = run + 1, slots[index]
-            runs[run] = start
-        slots[index] += run * RUN - start
-    return cells[:count], slots[:count], runs[: run + 1]
-
-
-@kernel
-def find_leaves(planes: Array, offsets: Array, thresholds: Array, runs: Array, out: Array) -> None:
-    """Write the leaf number that each cell reaches in each tree to `out` [runs, trees, RUN]."""
-    plane_size = planes[0].size
-    for tree in range(len(offsets)):
-        # As tuples these stay in registers; an array would be read again after every store.
-        firsts = to_fixed_tuple(offsets[tree, :, 0], DEPTH)
-        seconds = to_fixed_tuple(offsets[tree, :, 1], DEPTH)
-        limits = to_fixed_tuple(thresholds[tree], DEPTH)
-        for run in range(len(runs)):
-            leaf = splat(np.uint8(0), RUN)
-            for level in range(DEPTH):
-                value = load(planes, runs[run] + firsts[level], RUN)
-                if seconds[level] >= plane_size:  # the zero plane comes first, and needs no read
-                    value = excess(value, load(planes, runs[run] + seconds[level], RUN))
-                leaf = select(value > limits[level], leaf + (LEAVES // 2 >> level), leaf)
-            store(out, (run, tree, 0), leaf)
 
 
 @kernel
@@ -152,17 +105,19 @@ def _add_leaves(
     cells: Array,
     slots: Array,
     runs: Array,
+    left_runs: int,
+    found: Array,
     scores: Array,
 ) -> None:
-    found = np.empty((len(runs), _TREES_A_PASS, RUN), np.uint8)
     places = (slots // RUN * (_TREES_A_PASS * RUN) + slots % RUN).astype(np.uint32)
     starts = (cells * scores.shape[2]).astype(np.uint32)
     for tree in range(first, last, _TREES_A_PASS):
-        trees = slice(tree, tree + _TREES_A_PASS)
-        find_leaves(planes, offsets[trees], thresholds[trees], runs, found)
+        find_leaves(planes, offsets, thresholds, tree, runs, left_runs, found)
         for group in range(len(leaves)):
             sums = scores.ravel()[group * LANES :]
-            _add_pass(found.ravel(), places, leaves[group, trees], starts, sums)
+            _add_pass(
+                found.ravel(), places, leaves[group, tree : tree + _TREES_A_PASS], starts, sums
+            )
 
 
 @kernel

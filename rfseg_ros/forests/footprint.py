@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.forests.boosted import LEAVES
 from rfseg_ros.forests.box_channels import FIRST_CLASS
 from rfseg_ros.forests.boxes import WINDOWS
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.planes import BORDER, count_planes
+from rfseg_ros.forests.runs import LEAVES
 from rfseg_ros.forests.scores import LANES
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.kernels.arrays import round_up

@@ -2,7 +2,7 @@
 
 Each channel measures colour or texture within a cell. Its blurred copies stand in for box
 features, so that a tree's test is two reads and a comparison. After these planes of the image come
-those of the context: a map of each class's probability from the stage before, and its blurs.
+those of the context: a map of each class's probability from the stage before, and its blur.
 """
 
 import numpy as np
@@ -22,8 +22,8 @@ from rfseg_ros.kernels.vector import (
     store,
 )
 
-BORDER = 16  # replicated cells around a plane, and so the farthest that a test can look
-RUN = 64  # cells that one vector of bytes holds
+BORDER = 8  # replicated cells around a plane, and so the farthest that a test can look
+_SPAN = 64  # cells that one vector of a blur holds
 
 MAX_CAST = 0.1  # of the brightness: the most that white balance corrects
 
@@ -46,42 +46,29 @@ CHANNELS = range(3, 16)
 ) = CHANNELS
 
 
-def _list_blurs() -> tuple[Array, list[int]]:
-    """(source plane, row step, column step) of each plane after the channels; all planes' spans."""
-    blurs, spans = [], [1] * CHANNELS.stop
-
-    def cascade(source: int, *steps: tuple[int, int]) -> None:
-        for step in steps:
-            blurs.append((source, *step))
-            spans.append(spans[source] + 2 * max(step))
-            source = len(spans) - 1
-
-    for channel in CHANNELS:
-        cascade(channel, (1, 1), (2, 2), (4, 4))
-    for channel in BRIGHTNESS, CONTRAST, UPRIGHT:
-        cascade(channel, (1, 0), (2, 0))
-    cascade(BRIGHTNESS, (0, 1), (0, 2))
-    return np.array(blurs), spans
-
-
-BLURS, SPANS = _list_blurs()
-IMAGE_PLANES = len(SPANS)
-_CLASS_MAP_STEPS = 1, 2, 4
+# Three planes for each channel, at spans of 1, 3 and 7 cells; two for each class, at 1 and 5.
+_CHANNEL_STEPS, _CLASS_STEPS = (1, 2), (2,)
+IMAGE_PLANES = CHANNELS.start + len(CHANNELS) * (1 + len(_CHANNEL_STEPS))
 
 
 def count_planes(classes: int) -> int:
-    return IMAGE_PLANES + classes * (1 + len(_CLASS_MAP_STEPS))
+    return IMAGE_PLANES + classes * (1 + len(_CLASS_STEPS))
 
 
 def probe_offsets(probes: Array, grid: Grid) -> Array:
-    """Where each probe (plane, row offset, column offset) reads for the top left cell."""
+    """Where each probe (plane, row offset, column offset) reads for the top left cell.
+
+    The result has a new first axis, for cells left and right of the grid's middle. On the right,
+    column offsets are mirrored, so that whatever is learnt on one side holds on the other.
+    """
     height, width = _padded(grid)
-    shifted = probes.astype(np.int64) + np.array([0, BORDER, BORDER])
-    return (shifted * np.array([height * width, width, 1])).sum(axis=-1).astype(np.uint32)
+    planes, down, inwards = np.moveaxis(probes.astype(np.int64), -1, 0)
+    straight = (planes * height + BORDER + down) * width + BORDER
+    return np.array([straight + inwards, straight - inwards], np.uint32, order="C")
 
 
 def _padded(grid: Grid) -> tuple[int, int]:
-    # Two spare rows let a run start at any cell and any offset.
+    # Two spare rows let a vector start at any cell and any offset.
     return grid.rows + 2 * BORDER + 2, round_up(grid.columns, 16) + 2 * BORDER
 
 
@@ -92,8 +79,6 @@ class Planes:
         self.grid = rows, columns = grid
         self.classes = classes
         self.values = aligned_zeros((count_planes(classes), *_padded(grid)), np.uint8)
-        steps = np.repeat(_CLASS_MAP_STEPS, classes)
-        self._class_blurs = np.column_stack([IMAGE_PLANES + np.arange(len(steps)), steps, steps])
         inside = self.values[:, BORDER : BORDER + rows, BORDER : BORDER + columns]
         inside[ROW] = (np.arange(rows)[:, None] * 256 + 128) // rows
         inside[OFF_CENTRE] = abs(2 * np.arange(columns) + 1 - columns) * 256 // columns
@@ -105,13 +90,12 @@ class Planes:
         red_cast, blue_cast = (_colour_cast(pixels, each, *self.grid) for each in (RED, BLUE))
         _measure_cells(pixels, red_cast, blue_cast, self.values, *self.grid)
         _equalise(self.values, *self.grid)
-        _blur(self.values, CHANNELS.start, CHANNELS.stop, BLURS, *self.grid)
+        _blur(self.values, CHANNELS.start, len(CHANNELS), _CHANNEL_STEPS, *self.grid)
 
     def fill_context(self, probabilities: Array) -> None:
         """Compute the context's planes from uint8 probabilities [rows, columns, lanes]."""
         _separate_classes(probabilities, self.classes, self.values)
-        first_blur = IMAGE_PLANES + self.classes
-        _blur(self.values, IMAGE_PLANES, first_blur, self._class_blurs, *self.grid)
+        _blur(self.values, IMAGE_PLANES, self.classes, _CLASS_STEPS, *self.grid)
 
 
 @inlined
@@ -230,32 +214,37 @@ def _separate_classes(probabilities: Array, classes: int, planes: Array) -> None
 
 
 @inlined
-def _blur_run(planes: Array, at: int, step: int) -> Vector:
-    sides = average(load(planes, at - step, RUN), load(planes, at + step, RUN))
-    return average(sides, load(planes, at, RUN))
+def _blur_across(planes: Array, at: int, step: int) -> Vector:
+    sides = average(load(planes, at - step, _SPAN), load(planes, at + step, _SPAN))
+    return average(sides, load(planes, at, _SPAN))
 
 
 @kernel
 def _blur(
-    planes: Array, first: int, first_blur: int, blurs: Array, rows: int, columns: int
+    planes: Array, first: int, count: int, steps: tuple[int, ...], rows: int, columns: int
 ) -> None:
-    """Give the planes from `first` on their borders, and compute those from `first_blur` on.
+    """Give `count` planes their borders, and follow them by as many blurs for each of `steps`.
 
-    A blur filters by (1, 2, 1) both ways. Steps of 1, 2 and 4 in turn span 3, 7 and 15 cells.
+    A blur filters the plane `count` before it by (1, 2, 1) both ways, with taps a step apart.
     """
     _, height, width = planes.shape
-    for plane in range(first, first_blur + len(blurs)):
-        if plane >= first_blur:
-            source, row_step, column_step = blurs[plane - first_blur]
-            for row in range(BORDER, BORDER + rows):
-                # A run may overshoot into borders and the next row, which are all written later.
-                for column in range(BORDER, BORDER + columns, RUN):
-                    at = (source * height + row) * width + column
-                    above = _blur_run(planes, at - row_step * width, column_step)
-                    below = _blur_run(planes, at + row_step * width, column_step)
-                    blurred = average(average(above, below), _blur_run(planes, at, column_step))
-                    store(planes, (plane, row, column), blurred)
+    for plane in range(first, first + count):
         _replicate_border(planes, plane, rows, columns)
+        for step in steps:
+            # From the right, since a vector may overshoot into the borders and the next row.
+            for column in range(BORDER + (columns - 1) // _SPAN * _SPAN, 0, -_SPAN):
+                for top in range(BORDER, BORDER + step):
+                    at = (plane * height + top) * width + column
+                    above = _blur_across(planes, at - step * width, step)
+                    centre = _blur_across(planes, at, step)
+                    for row in range(top, BORDER + rows, step):
+                        at += step * width
+                        below = _blur_across(planes, at, step)
+                        blurred = average(average(above, below), centre)
+                        store(planes, (plane + count, row, column), blurred)
+                        above, centre = centre, below
+            plane += count
+            _replicate_border(planes, plane, rows, columns)
 
 
 @kernel

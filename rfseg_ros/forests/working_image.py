@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from rfseg_ros.errors import BAD_SIZE, FrameError, InputError
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
@@ -54,19 +55,27 @@ class WorkingImage:
         self.grid = grid
         width, height = grid.working_size
         self.pixels = aligned_zeros((3, height + 2, round_up(width, 64) + 64), np.uint8)
-        self.frame_shape: tuple[int, ...] = ()
+        self._layout: tuple[int, ...] = ()
 
     def fill(self, frame: Array) -> None:
-        """Resample a uint8 BGR frame."""
+        """Resample a uint8 BGR frame.
+
+        It is read in place even if it is a view of RGB, RGBA, BGRA or grey pixels in padded rows.
+        """
         _check_frame(frame)
-        if frame.shape != self.frame_shape:
-            width, height = self.grid.working_size
-            self.frame_shape = frame.shape
-            self._rows = _sample_positions(frame.shape[0], height, height + 2)
-            self._bytes = 3 * _sample_positions(frame.shape[1], width, round_up(width + 2, 16))
-        rows = np.ascontiguousarray(frame).reshape(len(frame), -1)
-        rows.flags.writeable = False  # or numba would compile once for each kind of frame
-        _resample(rows, self._rows, self._bytes, self.pixels)
+        row_step, pixel_step, channel_step = frame.strides
+        if row_step < 0 or not 0 < pixel_step <= 4 or abs(channel_step) > 1:
+            return self.fill(frame.copy())
+        if (layout := frame.shape + frame.strides) != self._layout:
+            self._layout, (width, height) = layout, self.grid.working_size
+            self._rows = row_step * _sample_positions(frame.shape[0], height, height + 2)
+            columns = _sample_positions(frame.shape[1], width, round_up(width + 2, 16))
+            self._columns = (pixel_step * columns).astype(np.uint32)
+        shifts = {1: (0, 8, 16), -1: (16, 8, 0), 0: (0, 0, 0)}[channel_step]
+        length = (frame.shape[1] - 1) * pixel_step + 2 * abs(channel_step) + 1
+        size = (len(frame) - 1) * row_step + length
+        data = as_strided(frame[..., shifts.index(0) :], (size,), (1,), writeable=False)
+        return _resample(data, length, self._rows, self._columns, shifts, self.pixels)
 
     def fill_from(self, other: "WorkingImage") -> None:
         """Resample a working image of twice or half the size."""
@@ -100,37 +109,41 @@ def check_frame_size(width: int, height: int) -> None:
 
 
 def _sample_positions(source: int, target: int, count: int) -> Array:
-    """The two source pixels of `count` target pixels, from the border's on: uint32 [2, count]."""
+    """The two source pixels of `count` target pixels, from the border's on: int64 [2, count]."""
     scale = source / target
     centres = (np.arange(-1, count - 1).clip(0, target - 1) + 0.5) * scale
     spread = max(scale, 1) / 4
-    return np.array([centres - spread, centres + spread]).clip(0, source - 1).astype(np.uint32)
+    return np.array([centres - spread, centres + spread]).clip(0, source - 1).astype(np.int64)
 
 
 @kernel
-def _resample(frame: Array, rows: Array, columns: Array, pixels: Array) -> None:
-    length, width = frame.shape[1], columns.shape[1]
-    line = np.zeros(length + 1, np.uint8)  # a pixel is moved as four bytes
+def _resample(
+    data: Array, length: int, rows: Array, columns: Array, shifts: tuple[int, ...], pixels: Array
+) -> None:
+    """`rows` and `columns` count bytes of `data`. `shifts` place blue, green and red in a pixel."""
+    width = columns.shape[1]
+    line = np.zeros(length + 3, np.uint8)  # a pixel is moved as four bytes
     samples = np.empty((2, width, 4), np.uint8)
     for y in range(rows.shape[1]):
         upper, lower = rows[0, y], rows[1, y]
         for x in range(0, length - 63, 64):
-            store(line, x, average(load(frame, (upper, x), 64), load(frame, (lower, x), 64)))
+            store(line, x, average(load(data, upper + x, 64), load(data, lower + x, 64)))
         for x in range(length - length % 64, length):
-            store(line, x, average(load(frame, (upper, x), 1), load(frame, (lower, x), 1)))
+            store(line, x, average(load(data, upper + x, 1), load(data, lower + x, 1)))
         following = min(y + 1, rows.shape[1] - 1)
         for first in range(0, width, 16):
             # A new frame is in main memory: fetch the next rows while these are shuffled.
             for x in range(columns[0, first], columns[1, first + 15] + 3, 64):
-                prefetch(frame, (rows[0, following], x))
-                prefetch(frame, (rows[1, following], x))
+                prefetch(data, rows[0, following] + x)
+                prefetch(data, rows[1, following] + x)
             for x in range(first, first + 16):
                 store(samples, (0, x, 0), load(line, columns[0, np.uint32(x)], 4))
                 store(samples, (1, x, 0), load(line, columns[1, np.uint32(x)], 4))
         for x in range(0, width, 16):
             mean = average(load(samples, (0, x, 0), 64), load(samples, (1, x, 0), 64))
             words = reinterpret(mean, np.uint32)
-            blue, green, red = words & 255, (words >> 8) & 255, (words >> 16) & 255
+            blue, green = (words >> shifts[0]) & 255, (words >> shifts[1]) & 255
+            red = (words >> shifts[2]) & 255
             intensity = (blue * 29 + green * 150 + red * 77 + 128) >> 8
             store(pixels, (INTENSITY, y, x), cast(intensity, np.uint8))
             store(pixels, (RED, y, x), cast(red, np.uint8))

@@ -12,12 +12,12 @@ from rosbags.typesys import Stores, get_typestore
 from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.bag_file import BagFile
-from rfseg_ros.media.encodings import decode_compressed, decode_raw
+from rfseg_ros.media.encodings import decode_compressed, decode_raw, glance_compressed, glance_raw
 from rfseg_ros.media.shots import SECOND, USUAL_RATE, Recording, Shot
 
-_DECODERS = {
-    "sensor_msgs/msg/Image": decode_raw,
-    "sensor_msgs/msg/CompressedImage": decode_compressed,
+_DECODERS: dict[str, Any] = {
+    "sensor_msgs/msg/Image": (decode_raw, glance_raw),
+    "sensor_msgs/msg/CompressedImage": (decode_compressed, glance_compressed),
 }
 _RATE_SAMPLE = 30  # frames
 
@@ -73,7 +73,7 @@ class Bag(Recording):
         try:
             message = unpack()
             stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
-            decode = partial(_DECODERS[kind], message, self._bit_depth)
+            decode, glance = (partial(each, message, self._bit_depth) for each in _DECODERS[kind])
         except Exception:  # rosbags raises several kinds
             return Shot(name, refuse, logged, logged)
-        return Shot(name, decode, stamp, logged, message.header.frame_id)
+        return Shot(name, decode, stamp, logged, message.header.frame_id, glance)

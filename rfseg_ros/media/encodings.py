@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from rfseg_ros.errors import BAD_ENCODING, BAD_SIZE, FrameError, InputError
-from rfseg_ros.forests.working_image import check_frame_size
+from rfseg_ros.forests.working_image import MAX_FRAME_SIDE, check_frame_size
 from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.glance import JPEG_START, Glance, Size, glance_at
 from rfseg_ros.media.images import decode_image
 from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
@@ -15,16 +16,17 @@ from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 class _Layout(NamedTuple):
     channels: int
     conversion: int | None
+    order: slice | None = None  # of the channels, if that gives BGR or grey
     sample_bytes: int = 1
     rows_factor: float = 1  # chroma planes follow the image's rows
 
 
 _EITHER_DEPTH = {
-    "bgr": _Layout(3, None),
-    "rgb": _Layout(3, cv2.COLOR_RGB2BGR),
-    "bgra": _Layout(4, cv2.COLOR_BGRA2BGR),
-    "rgba": _Layout(4, cv2.COLOR_RGBA2BGR),
-    "mono": _Layout(1, cv2.COLOR_GRAY2BGR),
+    "bgr": _Layout(3, None, np.s_[:]),
+    "rgb": _Layout(3, cv2.COLOR_RGB2BGR, np.s_[::-1]),
+    "bgra": _Layout(4, cv2.COLOR_BGRA2BGR, np.s_[:3]),
+    "rgba": _Layout(4, cv2.COLOR_RGBA2BGR, np.s_[2::-1]),
+    "mono": _Layout(1, cv2.COLOR_GRAY2BGR, np.s_[:]),
     # OpenCV names a pattern by its second row, from the second column.
     "bayer_rggb": _Layout(1, cv2.COLOR_BayerBG2BGR),
     "bayer_bggr": _Layout(1, cv2.COLOR_BayerRG2BGR),
@@ -42,11 +44,23 @@ _LAYOUTS = {
     "nv21": _Layout(1, cv2.COLOR_YUV2BGR_NV21, rows_factor=1.5),
 }
 _DEPTH_ENCODINGS = "16UC1", "32FC1"
-_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 
 
 def decode_raw(message: Any, bit_depth: int = 16) -> Array:
     """A sensor_msgs/Image as a frame, which may share the message's memory."""
+    return _convert(_raw_pixels(message, bit_depth), message.encoding)
+
+
+def glance_raw(message: Any, bit_depth: int, _: Size) -> Glance:
+    """Channels that only need reordering stay where they are."""
+    pixels = _raw_pixels(message, bit_depth)
+    if (order := _LAYOUTS[message.encoding].order) is None:
+        return Glance.whole(_convert(pixels, message.encoding))
+    return Glance.whole(np.broadcast_to(pixels[..., order], (*pixels.shape[:2], 3)))
+
+
+def _raw_pixels(message: Any, bit_depth: int) -> Array:
     encoding, width, height, step = message.encoding, message.width, message.height, message.step
     if encoding in _DEPTH_ENCODINGS:
         raise FrameError(BAD_ENCODING, f"a depth image ({encoding}) is not a camera frame")
@@ -55,7 +69,7 @@ def decode_raw(message: Any, bit_depth: int = 16) -> Array:
     check_frame_size(width, height)
     if width * height > MAX_MESSAGE_PIXELS:
         raise FrameError(BAD_SIZE, f"a frame of {width}x{height} has too many pixels")
-    channels, conversion, sample_bytes, rows_factor = _LAYOUTS[encoding]
+    channels, _, _, sample_bytes, rows_factor = _LAYOUTS[encoding]
     rows, pixel_bytes = int(height * rows_factor), channels * sample_bytes
     if step < width * pixel_bytes or len(message.data) < rows * step:
         raise InputError(
@@ -67,27 +81,30 @@ def decode_raw(message: Any, bit_depth: int = 16) -> Array:
         raise FrameError(BAD_SIZE, f"{encoding} cannot have the odd width {width}")
     sample = np.dtype(f"{'>' if message.is_bigendian else '<'}u{sample_bytes}")
     strides = step, pixel_bytes, sample_bytes
-    pixels = _to_bytes(
-        np.ndarray((rows, width, channels), sample, message.data, 0, strides), bit_depth
-    )
-    return pixels if conversion is None else _convert(pixels, conversion, encoding)
+    pixels: Array = np.ndarray((rows, width, channels), sample, message.data, 0, strides)
+    return _to_bytes(pixels, bit_depth)
 
 
 def decode_compressed(message: Any, bit_depth: int = 16) -> Array:
     """A sensor_msgs/CompressedImage as a frame."""
+    return glance_compressed(message, bit_depth, (MAX_FRAME_SIDE, MAX_FRAME_SIDE)).frame
+
+
+def glance_compressed(message: Any, bit_depth: int, least: Size) -> Glance:
     original = message.format.partition(";")[0].strip()
     if "compressedDepth" in message.format or original in _DEPTH_ENCODINGS:
         raise FrameError(BAD_ENCODING, "a depth image is not a camera frame")
     data, name = bytes(message.data), f"a frame in format {message.format[:60]!r}"
     # Some OpenCVs would fill the missing rows with grey.
-    if data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
+    if data.startswith(JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
         raise InputError(f"{name} is cut short")
-    is_mosaic = original.startswith("bayer") and original in _LAYOUTS
     # A mask must line up with the pixels as they were sent, whatever EXIF says.
     flags = cv2.IMREAD_IGNORE_ORIENTATION | cv2.IMREAD_ANYDEPTH
-    flags |= cv2.IMREAD_GRAYSCALE if is_mosaic else cv2.IMREAD_COLOR
-    pixels = _to_bytes(decode_image(np.frombuffer(data, np.uint8), flags, name), bit_depth)
-    return _convert(pixels, _LAYOUTS[original].conversion, original) if is_mosaic else pixels
+    if original.startswith("bayer") and original in _LAYOUTS:
+        mosaic = decode_image(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_GRAYSCALE, name)
+        return Glance.whole(_convert(_to_bytes(mosaic, bit_depth), original))
+    frame, shape = glance_at(data, flags | cv2.IMREAD_COLOR, name, least)
+    return Glance(_to_bytes(frame, bit_depth), shape)
 
 
 def _to_bytes(pixels: Array, bit_depth: int) -> Array:
@@ -98,7 +115,9 @@ def _to_bytes(pixels: Array, bit_depth: int) -> Array:
     return np.minimum(pixels >> (bit_depth - 8), np.uint16(255)).astype(np.uint8)
 
 
-def _convert(pixels: Array, conversion: Any, encoding: str) -> Array:
+def _convert(pixels: Array, encoding: str) -> Array:
+    if (conversion := _LAYOUTS[encoding].conversion) is None:
+        return pixels
     try:
         return cv2.cvtColor(pixels, conversion)
     except cv2.error:

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from rfseg_ros.errors import InputError
+from rfseg_ros.media.glance import Glance, Size, glance_at
 from rfseg_ros.media.images import in_natural_order, is_image, list_images, read_image
 from rfseg_ros.media.shots import Recording, Shot
 from rfseg_ros.media.video import Video
@@ -52,4 +55,10 @@ class Photographs(Recording):
     def shots(self) -> Iterator[Shot]:
         for number, path in enumerate(self.files):
             stamp = self._stamp(number)
-            yield Shot(path.stem, partial(read_image, path), stamp, stamp)
+            yield Shot(
+                path.stem, partial(read_image, path), stamp, stamp, shortcut=partial(_glance, path)
+            )
+
+
+def _glance(path: Path, least: Size) -> Glance:
+    return glance_at(path.read_bytes(), cv2.IMREAD_COLOR, path, least)

@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rfseg_ros.errors import InputError, warn
 from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.media.glance import Glance, Size
+
+Read = TypeVar("Read")
 
 USUAL_RATE = 30.0
 SECOND = 10**9
@@ -21,6 +24,11 @@ class Shot(NamedTuple):
     stamp: int  # nanoseconds, by the camera
     logged: int  # nanoseconds, by the recorder
     frame_id: str = "camera"
+    shortcut: Callable[[Size], Glance] | None = None
+
+    def glance(self, least: Size) -> Glance:
+        """Decode as little as gives this size."""
+        return self.shortcut(least) if self.shortcut else Glance.whole(self.decode())
 
 
 def follows(previous: int, stamp: int) -> bool:
@@ -43,11 +51,16 @@ class Recording(ABC):
     def shots(self) -> Iterator[Shot]: ...
 
     def decoded(self, shots: Iterable[Shot]) -> Iterator[tuple[Shot, Array]]:
+        return self.read(shots, lambda shot: shot.decode())
+
+    def read(
+        self, shots: Iterable[Shot], decode: Callable[[Shot], Read]
+    ) -> Iterator[tuple[Shot, Read]]:
         """Leaves out bad frames, as the nodes do."""
         good, bad, first = 0, 0, ""
         for shot in shots:
             try:
-                frame = shot.decode()
+                frame = decode(shot)
             except InputError as error:
                 bad, first = bad + 1, first or f"frame {shot.name}: {error}"
             else:

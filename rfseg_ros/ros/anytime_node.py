@@ -46,7 +46,7 @@ class AnytimeNode(CameraNode):
     def _refine(self, message: Frame) -> None:
         inbox, health, stages = self._inbox, self._health, 0
         try:
-            frame, shape = self._decode(message)
+            frame, shape = self._glance(message)
             for best in self._segmenter.refine(frame, inbox.should_stop, shape):
                 self._refinements.publish(message.header, self._ignored.unlabel(best.mask))
                 stages += 1
@@ -55,7 +55,7 @@ class AnytimeNode(CameraNode):
             return
         if (waited := inbox.age_of_next()) is not None:
             health.note("time to stop max (ms)", waited * 1e3, max)
-        self._outputs.publish(message.header, frame, best)
+        self._publish(message, best)
         for summary, summarise in ("min", min), ("mean", fmean), ("max", max):
             health.note(f"stages reached {summary}", stages, summarise)
         health.count_processed(inbox.age())

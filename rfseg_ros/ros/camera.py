@@ -10,7 +10,8 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
 from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.media.encodings import decode_compressed, decode_raw
+from rfseg_ros.media.encodings import decode_compressed, decode_raw, glance_compressed, glance_raw
+from rfseg_ros.media.glance import Glance, Size
 from rfseg_ros.ros.health import LOST, Gaps
 
 Frame: TypeAlias = Image | CompressedImage
@@ -20,6 +21,11 @@ _POLL_PERIOD = 0.2  # seconds; Humble has no event for a new publisher
 
 def decode(message: Frame, bit_depth: int) -> Array:
     return (decode_raw if isinstance(message, Image) else decode_compressed)(message, bit_depth)
+
+
+def glance(message: Frame, bit_depth: int, least: Size) -> Glance:
+    read = glance_raw if isinstance(message, Image) else glance_compressed
+    return read(message, bit_depth, least)
 
 
 def is_16_bit(message: Frame) -> bool:

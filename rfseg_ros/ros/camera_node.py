@@ -9,7 +9,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.exposure import find_flaw
-from rfseg_ros.ros.camera import Camera, Frame, decode, is_16_bit
+from rfseg_ros.ros.camera import Camera, Frame, decode, glance, is_16_bit
 from rfseg_ros.ros.camera_info import ScaledCameraInfo
 from rfseg_ros.ros.diagnostics import Diagnostics
 from rfseg_ros.ros.health import RATE_CAP, Health
@@ -18,6 +18,7 @@ from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.rate_cap import RateCap
 from rfseg_ros.ros.worker import WorkingNode
 from rfseg_ros.segmentation.base import BaseSegmenter
+from rfseg_ros.segmentation.result import Result
 from rfseg_ros.settings import CameraSettings, MaskSettings, NodeSettings, Settings
 
 _INSPECTION_PERIOD = 1.0  # seconds
@@ -76,16 +77,18 @@ class CameraNode(WorkingNode, ABC):
         else:
             self._health.count_dropped(RATE_CAP, 1)
 
-    def _decode(self, message: Frame) -> tuple[Array, tuple[int, int]]:
-        """The frame, and the shape for its mask."""
-        bit_depth, scale = (
-            self._values[CameraSettings].bit_depth,
-            self._values[NodeSettings].output_scale,
-        )
-        frame = decode(message, bit_depth)
+    def _glance(self, message: Frame) -> tuple[Array, tuple[int, int]]:
+        """A frame for the segmenter, and the shape for its mask."""
+        bit_depth = self._values[CameraSettings].bit_depth
+        frame, shape = glance(message, bit_depth, self._model.grid.working_size)
         if (now := time.monotonic()) >= self._next_inspection:
             self._next_inspection = now + _INSPECTION_PERIOD
             bits = bit_depth if is_16_bit(message) else None
             self._health.flaw = find_flaw(frame, bits, self._model.in_colour)
-        height, width = (max(round(side * scale), 1) for side in frame.shape[:2])
+        scale = self._values[NodeSettings].output_scale
+        height, width = (max(round(side * scale), 1) for side in shape)
         return frame, (height, width)
+
+    def _publish(self, message: Frame, result: Result) -> None:
+        bit_depth = self._values[CameraSettings].bit_depth
+        self._outputs.publish(message.header, result, lambda: decode(message, bit_depth))

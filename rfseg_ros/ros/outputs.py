@@ -1,6 +1,6 @@
 """The topics that a segmentation goes out on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -60,7 +60,7 @@ class Outputs:
         outputs = self._mask, self._confidence, self._colour, self._overlay
         return any(output.is_wanted() for output in outputs)
 
-    def publish(self, header: Header, frame: Array, result: Result) -> None:
+    def publish(self, header: Header, result: Result, whole_frame: Callable[[], Array]) -> None:
         self._mask.publish(header, mask := self._ignored.unlabel(result.mask))
         if self._confidence.is_wanted():
             self._confidence.publish(header, self._ignored.doubt(result.confidence))
@@ -69,6 +69,6 @@ class Outputs:
         if self._colour.is_wanted():
             self._colour.publish(header, self._palette.colour(mask))
         if self._overlay.is_wanted():
-            if frame.shape[:2] != mask.shape:
+            if (frame := whole_frame()).shape[:2] != mask.shape:
                 frame = cv2.resize(frame, mask.shape[::-1])
             self._overlay.publish(header, self._palette.overlay(frame, mask))

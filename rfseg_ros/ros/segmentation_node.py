@@ -35,13 +35,13 @@ class SegmentationNode(CameraNode):
             segmenter.reset()
         self._last_stamp, self._last_source = stamp, source
         try:
-            frame, shape = self._decode(message)
+            frame, shape = self._glance(message)
             result = segmenter.segment(frame, shape)
         except InputError as error:
             segmenter.reset()
             self._diagnostics.drop(error)
             return
-        self._outputs.publish(header, frame, result)
+        self._publish(message, result)
         self._health.count_processed(time.perf_counter() - start)
         self._health.note("cells propagated (%)", 100 * segmenter.propagated_share, fmean)
         self._health.note("cells classified (%)", 100 * segmenter.classified_share, fmean)

@@ -12,10 +12,11 @@ from rfseg_ros.forests.planes import Planes
 from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
 from rfseg_ros.forests.working_image import WorkingImage
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.propagation import renew_scores, spread_scores
+from rfseg_ros.kernels.arrays import Array, aligned_zeros
+from rfseg_ros.segmentation.propagation import Changes, spread_scores
 from rfseg_ros.segmentation.quadtree import PAPER_LARGEST_BLOCK, Superpixels, centre_pixels
 from rfseg_ros.segmentation.result import interpolated_canvases, plain_canvases
+from rfseg_ros.segmentation.verdicts import Verdicts
 
 
 class BoostedClassifier:
@@ -28,6 +29,7 @@ class BoostedClassifier:
         self._ladder, self._stages = set_up(model.grid, model.stages[:stages])
         self._ladder.after_step = after_step
         self.grid = model.grid.zoomed(self._stages[-1].zoom)
+        self._verdicts = Verdicts(self.grid, len(model.classes))
 
     def start(self, frame: Array) -> WorkingImage:
         *earlier, last = self._stages
@@ -37,14 +39,14 @@ class BoostedClassifier:
         self._doubtful = self._ladder.prepare(last.zoom, last.certainty)
         return self._ladder.image
 
-    def renew(self, scores: Array, superpixels: Superpixels, stale: Array) -> int:
-        """Write the scores of the stale superpixels' cells. Returns how many ran the trees."""
-        wanted, verdicts = stale & self._doubtful, np.zeros_like(scores)
-        self._ladder.add_trees(self._stages[-1], wanted, verdicts)
-        renew_scores(
-            scores, superpixels.owners, stale, self._doubtful, self._ladder.scores, verdicts
-        )
-        return int(np.count_nonzero(wanted))
+    def renew(self, superpixels: Superpixels, changes: Changes, least: int) -> tuple[Array, int]:
+        """All cells' scores, until the next frame, and how many cells went through the trees."""
+        ladder, verdicts = self._ladder, self._verdicts
+        wanted = verdicts.reopen(superpixels, changes, self._doubtful, ladder.planes, least)
+        ladder.after_step("propagation")
+        ladder.add_trees(self._stages[-1], wanted, verdicts.sums)
+        verdicts.add_to(ladder.scores, superpixels.owners, self._doubtful)
+        return ladder.scores, int(np.count_nonzero(wanted))
 
     def planes(self) -> Planes:
         return self._ladder.planes
@@ -69,14 +71,15 @@ class QuadtreeClassifier:
         rows, columns = np.indices(model.grid).reshape(2, -1) // self.largest_block
         self._tile_by_tile = np.lexsort([columns, rows])  # an order that keeps boxes in the cache
         self._planes = Planes(model.grid, 0)
+        self._scores = aligned_zeros((*model.grid, self._distributions.shape[1]), np.int16)
 
     def start(self, frame: Array) -> WorkingImage:
         self._integrals.fill(frame)
         self._after_step("channels")
         return self._integrals.image
 
-    def renew(self, scores: Array, superpixels: Superpixels, stale: Array) -> int:
-        cells = self._tile_by_tile[stale.ravel()[self._tile_by_tile]]
+    def renew(self, superpixels: Superpixels, changes: Changes, _: int) -> tuple[Array, int]:
+        cells = self._tile_by_tile[changes.stale.ravel()[self._tile_by_tile]]
         sides = superpixels.sides.ravel()[cells]
         ys, xs = centre_pixels(cells, sides, self.grid)
         nodes = self._reach_leaves(ys, xs)
@@ -90,9 +93,9 @@ class QuadtreeClassifier:
             )
         else:
             found = average_trees(self._distributions, nodes)
-        spread_scores(scores, superpixels.owners, cells, found)
+        spread_scores(self._scores, superpixels.owners, cells, found)
         self._after_step("leaves")
-        return len(cells)
+        return self._scores, len(cells)
 
     def every(self, stride: int) -> Array:
         """The paper's baseline: empirical probabilities [rows, columns, lanes] at spaced pixels."""

@@ -8,8 +8,7 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.deep import DeepForest
 from rfseg_ros.forests.ladder import AfterStep
 from rfseg_ros.forests.model import Model
-from rfseg_ros.forests.scores import blank_scores
-from rfseg_ros.kernels.arrays import Array, aligned_zeros
+from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.base import BaseSegmenter, mask_shape
 from rfseg_ros.segmentation.classifiers import BoostedClassifier, QuadtreeClassifier
 from rfseg_ros.segmentation.propagation import Propagation
@@ -43,10 +42,8 @@ class Segmenter(BaseSegmenter):
             if isinstance(model.forest, DeepForest)
             else BoostedClassifier(model, self.settings.stages, after_step)
         )
-        grid = self._classifier.grid
-        self._propagation = Propagation(grid)
-        self._scores = aligned_zeros((*grid, len(blank_scores(len(model.classes)))), np.int16)
-        self._frame_shape: tuple[int, ...] = ()
+        self._propagation = Propagation(self._classifier.grid)
+        self._sizes: tuple[int, ...] = ()
         self._renewed: tuple[Array, Array] = np.ones(1, np.bool_), np.zeros(1, np.uint32)
 
     def segment(self, frame: Array, shape: tuple[int, int] | None = None) -> Result:
@@ -56,9 +53,9 @@ class Segmenter(BaseSegmenter):
         shape = mask_shape(frame, shape)
         if settings.baseline_stride and isinstance(classifier, QuadtreeClassifier):
             return self._paint(classifier.every(settings.baseline_stride), shape)
-        if frame.shape != self._frame_shape or not settings.propagation:
+        if frame.shape + shape != self._sizes or not settings.propagation:
             self.reset()
-        self._frame_shape = frame.shape
+        self._sizes = frame.shape + shape
 
         largest = classifier.largest_block if settings.quadtree else 1
         superpixels = find_superpixels(
@@ -67,23 +64,24 @@ class Segmenter(BaseSegmenter):
         self.after_step("quadtree")
 
         rule = _chosen(settings.propagation_rule, classifier.propagation_rule)
-        stale = self._propagation.advance(
+        changes = self._propagation.advance(
             superpixels, settings.max_intensity_change, settings.refresh_period, rule
         )
         self.after_step("propagation")
 
-        self._renewed = stale, superpixels.owners
-        self.classified_share = classifier.renew(self._scores, superpixels, stale) / stale.size
+        scores, classified = classifier.renew(superpixels, changes, settings.min_run)
+        self._renewed = changes.stale, superpixels.owners
+        self.classified_share = classified / changes.stale.size
         self.after_step("propagation")
 
-        scores = self._smooth(superpixels)
+        scores = self._smooth(scores, superpixels)
         self.after_step("smoothing")
 
         return self._paint(scores, shape)
 
     @property
     def propagated_share(self) -> float:
-        """The share of the last frame's cells that kept their scores from the frame before."""
+        """The share of the last frame's cells whose superpixels were unchanged and not due."""
         stale, owners = self._renewed
         return 1 - np.count_nonzero(stale.take(owners)) / owners.size
 
@@ -96,12 +94,12 @@ class Segmenter(BaseSegmenter):
         """Forget the previous frame."""
         self._propagation.reset()
 
-    def _smooth(self, superpixels: Superpixels) -> Array:
+    def _smooth(self, scores: Array, superpixels: Superpixels) -> Array:
         if not self.settings.smoothing:
-            return self._scores.copy()
+            return scores.copy()
         if _chosen(self.settings.smoothing_rule, self._classifier.smoothing_rule) == "edges":
-            return smooth(self._scores, self._classifier.planes())
-        return average_neighbours(self._scores, superpixels.owners)
+            return smooth(scores, self._classifier.planes())
+        return average_neighbours(scores, superpixels.owners)
 
     def _paint(self, scores: Array, shape: tuple[int, int]) -> Result:
         calibration = self.model.calibration_of(

@@ -7,6 +7,7 @@ from rfseg_ros.training.examples import Examples
 
 _FOLDS = 3
 _BLOCKS_A_FOLD = 5
+_BLOCKS_IN_HALVES = 13
 _CONFINED_SHARE = 0.9
 _HELD_SHARE, _MOST_HELD, _MOST_HELD_BLOCKS = 0.25, 200, 5
 _SHORTEST_BLOCK = 2
@@ -36,6 +37,12 @@ def assign_folds(images: int) -> Array:
     """
     blocks = min(images, _FOLDS * _BLOCKS_A_FOLD)
     return np.arange(images) * blocks // images % _FOLDS
+
+
+def deal_halves(images: int, rng: np.random.Generator) -> Array:
+    """uint8 [images]: 0 and 1 in turn, for blocks of consecutive images that start anywhere."""
+    length = max(images // _BLOCKS_IN_HALVES, 1)
+    return ((np.arange(images) + rng.integers(length)) // length % 2).astype(np.uint8)
 
 
 def confined_classes(examples: Examples) -> Array:

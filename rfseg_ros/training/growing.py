@@ -1,21 +1,27 @@
-"""Growing symmetric trees by Newton boosting on the softmax loss."""
+"""Growing symmetric trees by Newton boosting on the softmax loss.
+
+A scene's cells err together, so the usual gain favours tests that learn single scenes by heart.
+Here a test is worth only as much as it helps two halves of the images in the same way.
+"""
 
 from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
 
-from rfseg_ros.forests.boosted import DEPTH, LEAVES
+from rfseg_ros.forests.runs import DEPTH, LEAVES
 from rfseg_ros.forests.scores import LANES, SCORE_UNIT, softmax
 from rfseg_ros.kernels.arrays import Array, aligned_zeros
-from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import lane_sum, load, select, splat, store
+from rfseg_ros.kernels.compiler import inlined, kernel
+from rfseg_ros.kernels.vector import Vector, lane_sum, load, select, splat, store
 from rfseg_ros.training.candidates import BINS, as_test, choose_edges
 
 BLOCK = 32  # candidates searched together: their histograms fit a first-level cache
 BLOCKS_A_LEVEL = 4
 RATE = 0.3
 L2 = 30.0
+OWN_SHARE = 0.03  # of what one half of the images says alone, which is all if it has a class alone
+_HISTOGRAMS = BLOCK * BINS * LANES + LANES
 
 
 class Tree(NamedTuple):
@@ -40,8 +46,8 @@ class Grower:
         self._bins = _to_bins(differences, self._edges)
         self._slopes = aligned_zeros((len(labels), 2, scores.shape[1]), np.float32)
 
-    def grow(self, workers: Executor, limit: int, search_cells: int) -> Tree:
-        """Add a tree with leaves from -`limit` to `limit`."""
+    def grow(self, workers: Executor, limit: int, search_cells: int, halves: Array) -> Tree:
+        """Add a tree with leaves from -`limit` to `limit`. `halves` are 0 or 1 for each cell."""
         errors = _differentiate(self._scores, self._labels, self._slopes)
         # Badly scored cells say the most about a test. Weights undo the bias of favouring them.
         chances = np.minimum(errors * (search_cells / errors.sum()), 1)
@@ -50,8 +56,9 @@ class Grower:
         nodes = np.zeros(len(self._labels), np.uint8)
         probes, thresholds = np.empty((DEPTH, 2, 3), np.int16), np.empty(DEPTH, np.uint8)
         for level in range(DEPTH):
-            order = np.argsort(nodes[searched], kind="stable")
-            pair, edge = self._best_split(workers, searched[order], weights[order], nodes)
+            keys = nodes + nodes + halves
+            order = np.argsort(keys[searched], kind="stable")
+            pair, edge = self._best_split(workers, searched[order], weights[order], keys)
             test = as_test(self._pairs[pair], self._edges[edge, pair])
             probes[level], thresholds[level], negated = test
             nodes = nodes + nodes + ((self._bins[pair // BLOCK, :, pair % BLOCK] > edge) != negated)
@@ -62,10 +69,10 @@ class Grower:
         return Tree(probes, thresholds, leaves)
 
     def _best_split(
-        self, workers: Executor, cells: Array, weights: Array, nodes: Array
+        self, workers: Executor, cells: Array, weights: Array, keys: Array
     ) -> tuple[int, int]:
         def search(block: int) -> Array:
-            return split_gains(self._bins[block], cells, weights, nodes, self._slopes)
+            return split_gains(self._bins[block], cells, weights, keys, self._slopes)
 
         blocks = self._rng.choice(len(self._bins), BLOCKS_A_LEVEL, replace=False)
         gains = np.array(list(workers.map(search, blocks)))
@@ -106,13 +113,14 @@ def _differentiate(scores: Array, labels: Array, slopes: Array) -> Array:
 
 
 @kernel
-def split_gains(bins: Array, cells: Array, weights: Array, nodes: Array, slopes: Array) -> Array:
+def split_gains(bins: Array, cells: Array, weights: Array, keys: Array, slopes: Array) -> Array:
     """float32 [BLOCK, BINS - 1]: the worth of each split, summed over the nodes of a level.
 
-    `cells` come sorted by node, so that one node's histograms at a time are enough.
+    A cell's key is twice its node, plus its half of the images. `cells` come sorted by key, so that
+    one node's histograms at a time are enough: of curvature, and of each half's gradient.
     """
     gains = np.zeros((BLOCK, BINS - 1), np.float32)
-    memory = np.empty((BLOCK * BINS * 2 + 1) * LANES, np.float32)
+    memory = np.empty(3 * _HISTOGRAMS + LANES, np.float32)
     histograms = memory[-np.int64(memory.ctypes.data // 4) % LANES :]  # on a cache line
     for lane in range(0, slopes.shape[2], LANES):
         histograms[:] = 0
@@ -120,32 +128,40 @@ def split_gains(bins: Array, cells: Array, weights: Array, nodes: Array, slopes:
             cell = cells[index]
             gradient = load(slopes, (cell, 0, lane), LANES) * weights[index]
             curvature = load(slopes, (cell, 1, lane), LANES) * weights[index]
+            half = (1 + keys[cell] % 2) * _HISTOGRAMS
             for pair in range(BLOCK):
-                at = (pair * BINS + bins[cell, pair]) * 2 * LANES
-                store(histograms, at, load(histograms, at, LANES) + gradient)
-                store(histograms, at + LANES, load(histograms, at + LANES, LANES) + curvature)
-            if index + 1 == len(cells) or nodes[cells[index + 1]] != nodes[cell]:
+                at = (pair * BINS + bins[cell, pair]) * LANES
+                store(histograms, at, load(histograms, at, LANES) + curvature)
+                store(histograms, half + at, load(histograms, half + at, LANES) + gradient)
+            if index + 1 == len(cells) or keys[cells[index + 1]] // 2 != keys[cell] // 2:
                 _add_gains(histograms, gains)
                 histograms[:] = 0
     return gains
 
 
+@inlined
+def _worth(curvature: Vector, first: Vector, second: Vector) -> Vector:
+    """Newton's gain would square the whole gradient. This counts what the two halves agree on."""
+    agreed = first * second + (first * first + second * second) * OWN_SHARE
+    return agreed / (curvature + L2)
+
+
 @kernel
 def _add_gains(histograms: Array, gains: Array) -> None:
     for pair in range(BLOCK):
-        start = pair * BINS * 2 * LANES
-        zero = splat(np.float32(0), LANES)
-        gradient = curvature = low_gradient = low_curvature = zero
-        for at in range(start, start + BINS * 2 * LANES, 2 * LANES):
-            gradient += load(histograms, at, LANES)
-            curvature += load(histograms, at + LANES, LANES)
+        start, zero = pair * BINS * LANES, splat(np.float32(0), LANES)
+        curvature = first = second = low_curvature = low_first = low_second = zero
+        for at in range(start, start + BINS * LANES, LANES):
+            curvature += load(histograms, at, LANES)
+            first += load(histograms, _HISTOGRAMS + at, LANES)
+            second += load(histograms, 2 * _HISTOGRAMS + at, LANES)
         for edge in range(BINS - 1):
-            low_gradient += load(histograms, start + edge * 2 * LANES, LANES)
-            low_curvature += load(histograms, start + (edge * 2 + 1) * LANES, LANES)
-            high_gradient, high_curvature = gradient - low_gradient, curvature - low_curvature
-            low = low_gradient * low_gradient / (low_curvature + L2)
-            high = high_gradient * high_gradient / (high_curvature + L2)
-            gains[pair, edge] += lane_sum(low + high)
+            at = start + edge * LANES
+            low_curvature += load(histograms, at, LANES)
+            low_first += load(histograms, _HISTOGRAMS + at, LANES)
+            low_second += load(histograms, 2 * _HISTOGRAMS + at, LANES)
+            high = _worth(curvature - low_curvature, first - low_first, second - low_second)
+            gains[pair, edge] += lane_sum(_worth(low_curvature, low_first, low_second) + high)
 
 
 @kernel

@@ -9,9 +9,9 @@ from rfseg_ros.training.examples import MOST_CELLS, Examples
 
 _SIZES = 50, 200  # fully labelled images' worth, from which a ladder grows by a stage
 _FEWEST_STAGES = 3
-_QUICK_TREES, _MOST_TREES, _FINE_TREES = 96, 384, 64
+_QUICK_TREES, _MIDDLE_TREES, _LAST_TREES = 96, 256, 64
 _QUICK_CERTAINTY, _CERTAINTY = 216, 240  # in 255ths
-_BATCHES = 96
+_BATCHES = 96, 144, 216
 
 
 class Effort(NamedTuple):
@@ -27,8 +27,8 @@ class Effort(NamedTuple):
 # A few images have too little to teach for the last to be worth its time.
 _EFFORTS = (
     Effort(64, 400, 8, 1600, 6000),
-    Effort(192, 400, 32, 1600, 12000),
-    Effort(640, 200, 64, 800, 48000),
+    Effort(160, 400, 32, 1600, 12000),
+    Effort(384, 240, 48, 1200, 40000),
 )
 
 
@@ -43,17 +43,16 @@ class Rung(NamedTuple):
 
 
 def plan_ladder(examples: Examples, settings: TrainingSettings, sketch: bool = False) -> list[Rung]:
-    """A coarse stage, then normal ones, and from three stages on a fine one to end with.
+    """A coarse stage, then normal ones, and to end with a fine one, or from five stages on two.
 
-    The real-time stages are small for any data. The rest grow with it, and each normal one doubles,
-    since a stage gains little unless it outweighs the one before. A `sketch` has the same
+    The real-time stages are small for any data, and the rest grow with it. A `sketch` has the same
     shape, for much less work.
     """
 
     def rung(zoom: int, certainty: int, trees: int) -> Rung:
-        batches = max(trees, _BATCHES * (size + 1))
         effort = _EFFORTS[1 + (size > 0) - sketch]
-        return Rung(zoom, certainty, settings.trees or trees, settings.trees or batches, effort)
+        batches = settings.trees or _BATCHES[size] // (1 + sketch)
+        return Rung(zoom, certainty, settings.trees or trees, batches, effort)
 
     size = bisect(_SIZES, examples.class_pixels.sum() / (MOST_CELLS * CELL**2))
     count = settings.stages or _FEWEST_STAGES + size
@@ -61,8 +60,10 @@ def plan_ladder(examples: Examples, settings: TrainingSettings, sketch: bool = F
     for index in range(1, count):
         if index < REALTIME_STAGES:
             rungs.append(rung(NORMAL, _QUICK_CERTAINTY, _QUICK_TREES))
-        elif index + 1 < count:
-            rungs.append(rung(NORMAL, _CERTAINTY, min(2 * rungs[-1].trees, _MOST_TREES)))
+        elif index + 1 == count:
+            rungs.append(rung(FINE, _CERTAINTY, _LAST_TREES << size))
+        elif index + 2 == count and index > REALTIME_STAGES:
+            rungs.append(rung(FINE, _CERTAINTY, _LAST_TREES << size >> 1))
         else:
-            rungs.append(rung(FINE, _CERTAINTY, _FINE_TREES << size))
+            rungs.append(rung(NORMAL, _CERTAINTY, _MIDDLE_TREES))
     return rungs

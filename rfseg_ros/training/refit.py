@@ -6,68 +6,89 @@ forest is a linear model over its leaves, which gradient descent can improve as 
 
 import numpy as np
 
-from rfseg_ros.forests.boosted import LEAVES, cover_with_runs, find_leaves
-from rfseg_ros.forests.planes import RUN
+from rfseg_ros.forests.runs import LEAVES, RUN, Cover, find_leaves
 from rfseg_ros.forests.scores import LANES, softmax
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.kernels.compiler import inlined, kernel
-from rfseg_ros.kernels.vector import cast, load, rint, store
+from rfseg_ros.kernels.arrays import Array, aligned_zeros
+from rfseg_ros.kernels.compiler import kernel
+from rfseg_ros.kernels.vector import cast, load, rint, splat, sqrt, store
+
+DAMPING = 10.0  # keeps the first steps of a rare leaf small
+
+
+def reach_leaves(planes: Array, offsets: Array, thresholds: Array, cover: Cover) -> Array:
+    """uint8 [covered cells, trees]: leaf numbers, from the kernel that inference uses."""
+    found = np.empty((len(cover.runs), len(thresholds), RUN), np.uint8)
+    find_leaves(planes, offsets, thresholds, 0, cover.runs, cover.left_runs, found)
+    return _by_cell(found, cover.slots)
 
 
 @kernel
-def reach_leaves(planes: Array, offsets: Array, thresholds: Array, drawn: Array) -> Array:
-    """uint8 [drawn cells, trees]: leaf numbers, from the kernel that inference uses."""
-    _, slots, runs = cover_with_runs(drawn, planes.shape[2])
-    reached = np.empty((len(slots), len(offsets)), np.uint8)
-    found = np.empty((len(runs), len(offsets), RUN), np.uint8)
-    find_leaves(planes, offsets, thresholds, runs, found)
+def _by_cell(found: Array, slots: Array) -> Array:
+    reached = np.empty((len(slots), found.shape[1]), np.uint8)
     for cell in range(len(slots)):
-        reached[cell] = found[slots[cell] // RUN, :, slots[cell] % RUN]
+        for tree in range(found.shape[1]):
+            reached[cell, tree] = found[slots[cell] // RUN, tree, slots[cell] % RUN]
     return reached
-
-
-@inlined
-def _score(leaves: Array, reached: Array, cell: int, priors: Array, scores: Array, at: int) -> None:
-    """Round the float leaves as the saved model will, so that these are its very scores."""
-    lanes = priors.shape[1]
-    for lane in range(0, lanes, LANES):
-        total = cast(load(priors, (cell, lane), LANES), np.int32)
-        for tree in range(reached.shape[1]):
-            leaf = load(leaves, (tree * LEAVES + reached[cell, tree]) * lanes + lane, LANES)
-            total += cast(rint(leaf), np.int32)
-        store(scores, at + lane, total)
 
 
 @kernel
 def sum_leaves(leaves: Array, reached: Array, priors: Array) -> Array:
-    """int32 [cells, lanes]: `priors` plus float32 leaves [trees, LEAVES, lanes]."""
-    scores = np.empty(priors.shape, np.int32)
-    for cell in range(len(reached)):
-        _score(leaves, reached, cell, priors, scores, cell * priors.shape[1])
+    """int32 [cells, lanes]: `priors` plus int8 leaves [trees, LEAVES, lanes]."""
+    cells, lanes = priors.shape
+    scores = np.empty((cells, lanes), np.int32)
+    for cell in range(cells):
+        for lane in range(0, lanes, LANES):
+            total = splat(np.int16(0), LANES)
+            for tree in range(reached.shape[1]):
+                total += cast(load(leaves, (tree, reached[cell, tree], lane), LANES), np.int16)
+            prior = cast(load(priors, (cell, lane), LANES), np.int32)
+            store(scores, (cell, lane), prior + cast(total, np.int32))
     return scores
 
 
+class Fit:
+    """Leaves that start at zero and descend by AdaGrad, which lets rare leaves and classes keep up.
+
+    Cells are scored by `leaves`, which are rounded as in the saved model.
+    """
+
+    def __init__(self, trees: int, lanes: int, limit: int) -> None:
+        self.leaves, self._limit = aligned_zeros((trees, LEAVES, lanes), np.int8), limit
+        self._state = aligned_zeros((trees, LEAVES, 2, lanes), np.float32)
+
+    def descend(self, step: float, reached: Array, labels: Array, priors: Array) -> None:
+        """Take one step for all these cells together."""
+        gradients = _gradients(sum_leaves(self.leaves, reached, priors), labels)
+        _step(self.leaves, self._state, reached, gradients, step, self._limit)
+
+
 @kernel
-def descend(
-    leaves: Array,
-    reached: Array,
-    labels: Array,
-    order: Array,
-    priors: Array,
-    rate: float,
-    limit: int,
+def _gradients(scores: Array, labels: Array) -> Array:
+    gradients = np.empty(scores.shape, np.float32)
+    for cell in range(len(labels)):
+        softmax(scores, cell * scores.shape[1], gradients[cell])
+        gradients[cell, labels[cell]] -= 1
+    # Rounding away the tiniest keeps their squares clear of denormal numbers, which are slow.
+    return (gradients + np.float32(16)) - np.float32(16)
+
+
+@kernel
+def _step(
+    leaves: Array, state: Array, reached: Array, gradients: Array, step: float, limit: int
 ) -> None:
-    """Take one step of stochastic gradient descent for each cell in `order`."""
-    lanes = priors.shape[1]
-    scores, gradient = np.empty(lanes, np.int32), np.empty(lanes, np.float32)
-    for cell in order:
-        _score(leaves, reached, cell, priors, scores, 0)
-        softmax(scores, 0, gradient)
-        gradient[labels[cell]] -= 1
-        if gradient[labels[cell]] > -0.01:  # already right, as most cells are
-            continue
-        for lane in range(0, lanes, LANES):
-            step = load(gradient, lane, LANES) * rate
-            for tree in range(reached.shape[1]):
-                at = (tree * LEAVES + reached[cell, tree]) * lanes + lane
-                store(leaves, at, min(max(load(leaves, at, LANES) - step, -limit), limit))
+    """`state` holds each leaf unrounded, and the sum of its squared gradients."""
+    totals = np.empty((LEAVES, LANES), np.float32)
+    for tree in range(len(leaves)):
+        for lane in range(0, leaves.shape[2], LANES):
+            totals[:] = 0
+            for cell in range(len(reached)):
+                at = reached[cell, tree], 0
+                store(totals, at, load(totals, at, LANES) + load(gradients, (cell, lane), LANES))
+            for leaf in range(LEAVES):
+                gradient = load(totals, (leaf, 0), LANES)
+                squares = load(state, (tree, leaf, 1, lane), LANES) + gradient * gradient
+                value = load(state, (tree, leaf, 0, lane), LANES)
+                value = min(max(value - gradient * step / sqrt(squares + DAMPING), -limit), limit)
+                store(state, (tree, leaf, 0, lane), value)
+                store(state, (tree, leaf, 1, lane), squares)
+                store(leaves, (tree, leaf, lane), cast(rint(value), np.int8))

@@ -11,11 +11,13 @@ from rfseg_ros.forests.boosted import Stage, StageScorer
 from rfseg_ros.forests.ladder import Ladder
 from rfseg_ros.forests.model import UNLABELED
 from rfseg_ros.forests.planes import Planes
+from rfseg_ros.forests.runs import Cover, cover_with_runs
 from rfseg_ros.forests.working_image import CELL, ZOOMS
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.training.examples import Examples
 from rfseg_ros.training.folds import assign_folds
 from rfseg_ros.training.plan import Rung
+from rfseg_ros.training.warping import blank_sheet, develop, labels_of, warp
 
 _BALANCE = 0.35  # a cell's chance to be drawn is its class's frequency to minus this power
 _STILL_CHANCE = 0.3
@@ -24,17 +26,19 @@ _RARE_SHARE = 0.03
 _DOUBT_BOOST = 3  # later stages draw only cells in doubt, so each has a greater chance
 
 # Half-widths of uniform changes, and deviations of normal ones; factors are in natural logarithms.
-_ZOOM, _STRETCH, _SHIFT, _TILT = 0.45, 0.1, 0.05, 0.03
-_GAIN, _GAMMA, _CAST, _SATURATION = 0.15, 0.1, 0.04, 0.2
-_SHARPENING, _SHARPENING_SPREAD = 0.5, 0.4
+_ZOOM, _STRETCH, _SHIFT, _TILT = 0.45, 0.25, 0.05, 0.06
+_NUDGE = 8  # pixels
+_GAIN, _LIFT, _CAST, _SATURATION = 0.15, 0.13, 0.04, 0.2
+_SHARPENING, _SHARPENING_SPREAD = 0.65, 0.5
+_EVERY_LABEL = np.ones(UNLABELED + 1, np.uint8)
 
 
 class View(NamedTuple):
     planes: Planes  # valid until the same thread draws again
-    drawn: Array  # bool [rows, columns]: the cells to learn from
-    labels: Array  # uint8: their classes, in reading order
-    priors: Array  # int16 [drawn cells, lanes]: the scores that they inherit
-    fold: int
+    cover: Cover  # of the cells to learn from
+    images: Array  # for each of those: the index of the example,
+    labels: Array  # its class as uint8,
+    priors: Array  # and the int16 scores [lanes] that it inherits
 
 
 class Views(threading.local):
@@ -49,6 +53,8 @@ class Views(threading.local):
         self._folds = assign_folds(len(examples.pairs))
         self._earlier = [[StageScorer(each, examples.grid) for each in fold] for fold in held_out]
         self._ladder = Ladder(examples.grid, len(examples.classes), set(ZOOMS))
+        self._size = np.array(examples.grid.working_size)
+        self._sheet = blank_sheet(*self._size)
         pixels = examples.class_pixels
         cells_an_image = pixels / CELL**2 / len(examples.pairs)
         weights = np.maximum(pixels, 1) ** -_BALANCE
@@ -63,8 +69,8 @@ class Views(threading.local):
     def draw(self, rng: np.random.Generator, cells: int) -> View:
         """A view with about `cells` labelled cells drawn from it, rare classes favoured."""
         ladder, index = self._ladder, int(rng.integers(len(self._pairs)))
-        image, labels = self._compose(index, rng)
-        ladder.start(_relight(image, rng))
+        ladder.start(_expose(self._sheet, self._compose(index, rng), rng))
+        labels = labels_of(self._sheet)
         for stage in self._earlier[self._folds[index]]:
             ladder.climb(stage)
         doubtful = ladder.prepare(self._rung.zoom, self._rung.certainty)
@@ -73,52 +79,46 @@ class Views(threading.local):
         labels = labels[top::side, left::side]
         chances = cv2.LUT(labels, self._chances * cells)
         drawn = doubtful & (rng.random(labels.shape, np.float32) < chances)
-        at = np.nonzero(drawn)
-        return View(ladder.planes, drawn, labels[at], ladder.scores[at], int(self._folds[index]))
+        cover = cover_with_runs(drawn, ladder.planes.values)
+        at = np.divmod(cover.cells, drawn.shape[1])
+        images = np.full(len(cover.cells), index)
+        return View(ladder.planes, cover, images, labels[at], ladder.scores[at])
 
-    def _compose(self, index: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Paste rare classes into other images, where their surroundings cannot give them away."""
-        image, labels = _move(*self._pairs[index], rng)
+    def _compose(self, index: int, rng: np.random.Generator) -> bool:
+        """Draw an image on the sheet, and say whether it was warped.
+
+        Rare classes are pasted into it, where their surroundings cannot give them away.
+        """
+        sheet, size = self._sheet, self._size
+        warped = rng.random() > _STILL_CHANCE
+        warp(*self._pairs[index], _place(size, warped, rng), _EVERY_LABEL, sheet)
         if len(self._rare) and rng.random() < _PASTE_CHANCE:
             donor = rng.choice(np.flatnonzero(self._folds == self._folds[index]))
-            other, other_labels = _move(*self._pairs[int(donor)], rng)
-            pasted = np.zeros(256, np.uint8)
+            pasted = np.zeros_like(_EVERY_LABEL)
             pasted[self._rare] = rng.random(len(self._rare)) < 0.7
-            cutout = cv2.LUT(other_labels, pasted)
-            cv2.copyTo(other, cutout, image)
-            cv2.copyTo(other_labels, cutout, labels)
-        return image, labels
+            warp(*self._pairs[int(donor)], _place(size, warped, rng), pasted, sheet)
+        return warped
 
 
-def _move(image: Array, labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Flip, and mostly also zoom, tilt and shift. Returns new arrays."""
-    flipped = rng.random() < 0.5
-    if rng.random() < _STILL_CHANCE:
-        return (
-            (cv2.flip(image, 1), cv2.flip(labels, 1)) if flipped else (image.copy(), labels.copy())
-        )
-    size = np.array(labels.shape[::-1])
-    scale = np.exp(rng.uniform(-_ZOOM, _ZOOM) + rng.uniform(-_STRETCH, _STRETCH, 2))
-    tilt, play = rng.normal(0, _TILT), abs(1 - scale) / 2 + _SHIFT
-    linear = np.array([[1, -tilt], [tilt, 1]]) * scale * [-1 if flipped else 1, 1]
+def _place(size: Array, warped: bool, rng: np.random.Generator) -> Array:
+    """A matrix for `warp`. It may flip, and shifts by whole pixels, or else zooms and tilts too."""
+    linear, shift = np.diag([rng.choice([-1.0, 1.0]), 1]), rng.integers(-_NUDGE, _NUDGE + 1, 2)
+    if warped:
+        scale = np.exp(rng.uniform(-_ZOOM, _ZOOM) + rng.uniform(-_STRETCH, _STRETCH, 2))
+        tilt, play = rng.normal(0, _TILT), abs(1 - scale) / 2 + _SHIFT
+        linear = np.array([[1, -tilt], [tilt, 1]]) * scale * linear.diagonal()
+        shift = rng.uniform(-1, 1, 2) * play * size
     centre = (size - 1) / 2
-    origin = centre + rng.uniform(-play, play) * size - (linear * centre).sum(axis=1)
+    origin = centre + shift - (linear * centre).sum(axis=1)
+    return np.column_stack([linear, origin]).astype(np.float32)
 
-    def warp(source: Array, interpolation: int, border: int) -> Array:
-        matrix, flags = np.column_stack([linear, origin]), cv2.WARP_INVERSE_MAP | interpolation
-        return cv2.warpAffine(source, matrix, size.tolist(), None, flags, border, (UNLABELED,))
 
+def _expose(sheet: Array, warped: bool, rng: np.random.Generator) -> Array:
+    """A BGR frame of the sheet, with another saturation, white balance, exposure and gamma."""
     # Interpolation blurs. Unless that is undone, trees take a real frame's crispness for texture.
-    moved = warp(image, cv2.INTER_LINEAR, cv2.BORDER_REFLECT)
-    amount = rng.normal(_SHARPENING, _SHARPENING_SPREAD)
-    sharpened = cv2.addWeighted(moved, 1 + amount, cv2.blur(moved, (3, 3)), -amount, 0)
-    return sharpened, warp(labels, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
-
-
-def _relight(image: Array, rng: np.random.Generator) -> Array:
-    """Change saturation, white balance, exposure and gamma."""
+    sharpening = warped * rng.normal(_SHARPENING, _SHARPENING_SPREAD)
     saturation = np.exp(rng.normal(0, _SATURATION))
     mixing = saturation * np.eye(3) + (1 - saturation) / 3
     gains = np.exp(rng.normal(0, _GAIN) + rng.normal(0, _CAST, (3, 1)))
-    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, _GAMMA))
-    return cv2.LUT(cv2.transform(image, mixing * gains), curve.round().astype(np.uint8))
+    lift = rng.normal(0, _LIFT)
+    return develop(sheet, sharpening, (mixing * gains).astype(np.float32), lift)[..., :3]

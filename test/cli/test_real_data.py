@@ -18,14 +18,15 @@ def rfseg(capsys):
 def test_street_keeps_its_accuracy_on_camvid(rfseg, real_data):
     scores = rfseg("evaluate", "street", real_data / "camvid")
     assert (scores["split"], scores["images"]) == ("test", 233)
-    assert scores["global"] >= 83
-    assert scores["class_average"] >= 60
-    assert scores["miou"] >= 48
+    assert scores["global"] >= 85.4
+    assert scores["class_average"] >= 62.8
+    assert scores["miou"] >= 51.1
     stages = scores["stages"]
     assert len(stages) >= 5
     assert all(earlier["miou"] < later["miou"] for earlier, later in pairwise(stages))
-    assert stages[-1]["global"] >= 86
-    assert stages[-1]["miou"] >= 53
+    assert stages[-1]["global"] >= 87.6
+    assert stages[-1]["miou"] >= 57.3
+    assert rfseg("evaluate", "street", real_data / "camvid", "--stages", 1)["miou"] >= 45
 
 
 def test_the_papers_bundled_models_keep_their_accuracy(rfseg, real_data):

@@ -3,7 +3,8 @@ import pytest
 from builders import CLASS_COUNTS, GRIDS, filled_planes, random_scores, random_stage
 from oracles import stage_scores
 
-from rfseg_ros.forests.boosted import StageScorer, cover_with_runs
+from rfseg_ros.forests.boosted import StageScorer
+from rfseg_ros.forests.runs import cover_with_runs
 from rfseg_ros.forests.working_image import Grid
 
 
@@ -29,9 +30,10 @@ def test_a_long_stage_comes_in_slices_that_add_up(rng):
     assert np.array_equal(scores[..., :2], stage_scores(stage, planes))
 
 
-def test_runs_skip_what_is_not_wanted():
+def test_runs_skip_what_is_not_wanted_and_keep_to_their_side():
     wanted = np.zeros((10, 120), bool)
-    wanted[2, [5, 68, 69]] = wanted[9, 119] = True
-    _, slots, runs = cover_with_runs(wanted, 160)
-    assert runs.tolist() == [325, 389, 1559]
-    assert slots.tolist() == [0, 63, 64, 128]
+    wanted[2, [5, 36, 37, 60]] = wanted[9, [59, 119]] = True
+    cells, slots, runs, left_runs = cover_with_runs(wanted, np.empty((0, 0, 160)))
+    assert cells.tolist() == [245, 276, 277, 1139, 300, 1199]
+    assert (runs.tolist(), left_runs) == ([325, 357, 1499, 380, 1559], 3)
+    assert slots.tolist() == [0, 31, 32, 64, 96, 128]

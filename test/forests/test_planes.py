@@ -58,8 +58,8 @@ def test_every_plane_matches_its_oracle(rng, grid):
     light = inside[p.BRIGHTNESS].ravel()
     doubled_ranks = (light[:, None] > light).sum(axis=1) + (light[:, None] >= light).sum(axis=1)
     assert (inside[p.EQUALISED].ravel() == doubled_ranks * 255 // (2 * light.size)).all()
-    for plane, (source, *steps) in enumerate(p.BLURS, p.CHANNELS.stop):
-        assert (inside[plane] == blur(inside[source], *steps)).all(), plane
+    blurs = [blur(inside[channel], 1, 1) for channel in p.CHANNELS]
+    assert np.array_equal(inside[p.CHANNELS.stop :], blurs + [blur(each, 2, 2) for each in blurs])
 
     rows, columns = np.indices(grid) + 0.5
     assert not inside[p.ZERO].any()
@@ -75,7 +75,7 @@ def has_borders(planes, first, inside):
 
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
-def test_the_context_is_each_class_map_at_four_blurs(rng, grid, classes):
+def test_the_context_is_each_class_map_and_its_blur(rng, grid, classes):
     planes = p.Planes(grid, classes)
     planes.fill(working_image(rng, grid).pixels)
     image_planes = planes.values[: p.IMAGE_PLANES].copy()
@@ -83,7 +83,6 @@ def test_the_context_is_each_class_map_at_four_blurs(rng, grid, classes):
         probabilities = rng.integers(256, size=(*grid, -(-classes // 16) * 16), dtype=np.uint8)
         planes.fill_context(probabilities)
     expected = [probabilities[..., label].astype(int) for label in range(classes)]
-    for step in 1, 2, 4:
-        expected += [blur(plane, step, step) for plane in expected[-classes:]]
+    expected += [blur(plane, 2, 2) for plane in expected]
     assert has_borders(planes, p.IMAGE_PLANES, expected)
     assert np.array_equal(planes.values[: p.IMAGE_PLANES], image_planes)

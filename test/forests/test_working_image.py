@@ -48,6 +48,18 @@ def test_zooming_either_way_matches_its_oracle(rng, grid):
         assert abs(target.pixels[:, :, : padded.shape[2]] - padded).max() <= 0.5
 
 
+@pytest.mark.parametrize("width", [1, 21, 90])
+def test_views_of_other_layouts_give_the_pixels_of_their_copies(rng, width):
+    image, expected = WorkingImage(Grid(5, 7)), WorkingImage(Grid(5, 7))
+    four = rng.integers(0, 256, (33, width + 3, 4), np.uint8)[:, :width]
+    three, grey = four[..., :3].copy(), four[..., :1].copy()
+    views = four[..., :3], four[..., 2::-1], three[..., ::-1], three[::-1], three[:, ::-1]
+    for view in *views, three[::2, ::2], three.swapaxes(0, 1), np.broadcast_to(grey, three.shape):
+        image.fill(view)
+        expected.fill(view.copy())
+        assert np.array_equal(image.pixels, expected.pixels)
+
+
 def test_halving_agrees_with_opencv(rng):
     frame, image = rng.integers(0, 256, (80, 160, 3), np.uint8), WorkingImage(Grid(10, 20))
     image.fill(frame)

@@ -3,7 +3,7 @@ import pytest
 from builders import random_scores
 
 from rfseg_ros.forests.working_image import Grid
-from rfseg_ros.segmentation.propagation import Propagation, renew_scores, spread_scores
+from rfseg_ros.segmentation.propagation import Propagation, spread_scores
 from rfseg_ros.segmentation.quadtree import Superpixels
 
 GRID = Grid(37, 5)
@@ -29,35 +29,24 @@ def test_random_sequences_match_a_dictionary_of_superpixels(rng, period, rule):
             expected[row, column] = stale
             current[key] = mean if stale or rule == "paper" else remembered[key]
         remembered = current
-        assert np.array_equal(propagation.advance(cells(sides, means), 5, period, rule), expected)
+        assert np.array_equal(
+            propagation.advance(cells(sides, means), 5, period, rule).stale, expected
+        )
 
 
 def test_slow_drift_adds_up():
     propagation = Propagation(GRID)
     drift = [100, 103, 105, 106, 111, 112]
-    stale = [propagation.advance(cells(means=mean), 5, 100, "drift")[0, 0] for mean in drift]
+    stale = [propagation.advance(cells(means=mean), 5, 100, "drift").stale[0, 0] for mean in drift]
     assert stale == [True, False, False, True, False, True]
 
 
 def test_each_superpixel_of_a_still_scene_has_one_turn_in_a_period():
     propagation = Propagation(GRID)
-    assert propagation.advance(cells(), 5, 4, "drift").all()
+    assert propagation.advance(cells(), 5, 4, "drift").stale.all()
     assert (
-        sum(propagation.advance(cells(), 5, 4, "drift").astype(int) for _ in range(4)) == 1
+        sum(propagation.advance(cells(), 5, 4, "drift").stale.astype(int) for _ in range(4)) == 1
     ).all()
-
-
-@pytest.mark.parametrize("classes", [3, 20])
-def test_only_the_cells_of_stale_superpixels_are_renewed(rng, classes):
-    scores, inherited, verdicts = (random_scores(rng, GRID, classes, 15000) for _ in range(3))
-    verdicts[..., classes:] = 0
-    owners = rng.integers(np.prod(GRID), size=GRID, dtype=np.uint32)
-    (stale, doubtful), expected = rng.random((2, *GRID)) < 0.5, scores.copy()
-    for cell in np.ndindex(GRID):
-        if stale[centre := np.unravel_index(owners[cell], GRID)]:
-            expected[cell] = inherited[cell] + (verdicts[centre] if doubtful[cell] else 0)
-    renew_scores(scores, owners, stale, doubtful, inherited, verdicts)
-    assert np.array_equal(scores, expected)
 
 
 @pytest.mark.parametrize("classes", [3, 20])

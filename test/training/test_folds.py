@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rfseg_ros.training.folds import assign_folds
+from rfseg_ros.training.folds import assign_folds, deal_halves
 
 
 @pytest.mark.parametrize("images", [1, 2, 3, 14, 15, 16, 367, 5000])
@@ -11,3 +11,11 @@ def test_folds_are_even_and_made_of_consecutive_images(images):
     assert len(sizes) == min(images, 3)
     assert 0 < sizes.min() >= sizes.max() - 5
     assert np.count_nonzero(np.diff(folds)) == min(images, 15) - 1
+
+
+@pytest.mark.parametrize("images", [2, 5, 20, 367])
+def test_halves_are_even_and_keep_neighbours_together(rng, images):
+    for _ in range(10):
+        halves = deal_halves(images, rng)
+        assert 0.4 <= halves.mean() <= 0.6
+        assert np.count_nonzero(np.diff(halves)) <= 25

@@ -7,51 +7,65 @@ from builders import filled_planes, random_scores, random_stage
 
 from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.planes import probe_offsets
-from rfseg_ros.forests.scores import SCORE_UNIT, blank_scores
+from rfseg_ros.forests.runs import cover_with_runs
+from rfseg_ros.forests.scores import SCORE_UNIT, blank_scores, in_lanes
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.training import candidates, growing, refit
 
 GRID = Grid(20, 70)
 
 
-def float_leaves(stage):
-    classes = stage.leaves.shape[2]
-    spare = len(blank_scores(classes)) - classes
-    return np.pad(stage.leaves, [(0, 0), (0, 0), (0, spare)]).astype(np.float32)
-
-
 def test_measured_differences_match_the_planes(rng):
-    planes, drawn = filled_planes(rng, GRID), rng.random(GRID) < 0.2
-    pairs = candidates.propose(rng, 50, near=False, class_maps=2)
+    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 50, class_maps=2)
+    cells, *runs = cover_with_runs(rng.random(GRID) < 0.2, planes.values)
     expected = [oracles.probe(planes, *a) - oracles.probe(planes, *b) for a, b in pairs]
-    measured = candidates.measure(planes.values, probe_offsets(pairs, GRID), drawn)
-    assert np.array_equal(measured, np.dstack(expected)[drawn])
+    measured = candidates.measure(planes.values, probe_offsets(pairs, GRID), *runs)
+    assert np.array_equal(measured, np.dstack(expected).reshape(-1, 50)[cells])
 
 
 @pytest.mark.parametrize("classes", [3, 20])
-def test_split_gains_match_sums_over_each_side(rng, classes):
+def test_split_gains_match_sums_over_each_side_and_half(rng, classes):
     bins = rng.integers(candidates.BINS, size=(300, growing.BLOCK), dtype=np.uint8)
-    nodes = rng.integers(4, size=300, dtype=np.uint8)
+    keys = rng.integers(8, size=300, dtype=np.uint8)
     slopes = rng.random((300, 2, len(blank_scores(classes))), np.float32)
-    slopes[:, 0] -= 0.5
-    cells, weights = np.argsort(nodes)[::2].copy(), 1 + rng.random(150, np.float32)
+    slopes[:, 0] -= 0.3
+    cells, weights = np.argsort(keys)[::2].copy(), 1 + rng.random(150, np.float32)
     expected = np.zeros((growing.BLOCK, candidates.BINS - 1))
+    weighted = slopes[cells] * weights[:, None, None]
     for pair, edge, node, side in np.ndindex(*expected.shape, 4, 2):
-        inside = (nodes[cells] == node) & ((bins[cells, pair] > edge) == side)
-        gradient, curvature = (slopes[cells] * weights[:, None, None])[inside].sum(axis=0)
-        expected[pair, edge] += (gradient**2 / (curvature + growing.L2)).sum()
-    assert np.allclose(growing.split_gains(bins, cells, weights, nodes, slopes), expected, 1e-3)
+        (first, curved), (second, also_curved) = (
+            weighted[(keys[cells] == key) & ((bins[cells, pair] > edge) == side)].sum(axis=0)
+            for key in (2 * node, 2 * node + 1)
+        )
+        agreed = first * second + growing.OWN_SHARE * (first**2 + second**2)
+        expected[pair, edge] += (agreed / (curved + also_curved + growing.L2)).sum()
+    assert np.allclose(growing.split_gains(bins, cells, weights, keys, slopes), expected, 1e-3)
+
+
+def test_a_test_that_holds_in_both_halves_beats_a_perfect_one_for_a_single_half(rng):
+    halves, labels = rng.integers(2, size=(2, 4000), dtype=np.uint8)
+    bins = np.zeros((4000, growing.BLOCK), np.uint8)
+    bins[:, 0] = np.where(halves, labels, rng.integers(2, size=4000))
+    bins[:, 1] = labels ^ (rng.random(4000) < 0.3)
+    slopes = np.zeros((4000, 2, 16), np.float32)
+    slopes[:, 0, 0], slopes[:, 1, 0] = labels - 0.5, 0.25
+    assert (bins[:, 0] == labels).mean() > (bins[:, 1] == labels).mean()
+    gains = growing.split_gains(bins, np.argsort(halves), np.ones(4000, "f4"), halves, slopes)
+    assert gains[1, 0] > 2 * gains[0, 0]
 
 
 @pytest.mark.parametrize("classes", [3, 20])
 def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng, classes):
-    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 256, near=False, class_maps=2)
-    differences = candidates.measure(planes.values, probe_offsets(pairs, GRID), np.ones(GRID, bool))
+    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 256, class_maps=2)
+    cells, *runs = cover_with_runs(np.ones(GRID, bool), planes.values)
+    differences = candidates.measure(planes.values, probe_offsets(pairs, GRID), *runs)
+    differences, halves = differences[np.argsort(cells)], np.uint8(np.arange(len(cells)) % 2)
     labels = (oracles.probe(planes, 3, 0, 0).ravel() // 9 % classes).astype(np.uint8)
     before = random_scores(rng, GRID, classes, 100).reshape(len(labels), -1).astype(np.int32)
     scores = before.copy()
     with ThreadPoolExecutor(1) as workers:
-        tree = growing.Grower(rng, pairs, differences, labels, scores).grow(workers, 127, 48000)
+        grower = growing.Grower(rng, pairs, differences, labels, scores)
+        tree = grower.grow(workers, 127, 48000, halves)
 
     stage = Stage(tree.probes[None], tree.thresholds[None], tree.leaves[None, :, :classes], 0, 255)
     added = oracles.stage_scores(stage, planes).reshape(-1, classes)
@@ -70,28 +84,27 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
 @pytest.mark.parametrize("classes", [3, 20])
 def test_training_scores_are_those_of_the_rounded_model(rng, classes):
     planes, stage = filled_planes(rng, GRID, classes), random_stage(rng, 9, classes)
-    drawn = rng.random(GRID) < 0.1
-    reached = refit.reach_leaves(
-        planes.values, probe_offsets(stage.probes, GRID), stage.thresholds, drawn
-    )
+    cover = cover_with_runs(rng.random(GRID) < 0.1, planes.values)
+    offsets, drawn = probe_offsets(stage.probes, GRID), np.divmod(cover.cells, GRID.columns)
+    reached = refit.reach_leaves(planes.values, offsets, stage.thresholds, cover)
     assert np.array_equal(reached, oracles.leaf_numbers(stage, planes)[drawn])
     priors = random_scores(rng, GRID, classes)[drawn]
-    scores = refit.sum_leaves(float_leaves(stage) + np.float32(0.4), reached, priors) - priors
+    scores = refit.sum_leaves(in_lanes(stage.leaves), reached, priors) - priors
     assert np.array_equal(scores[:, :classes], oracles.stage_scores(stage, planes)[drawn])
 
 
 @pytest.mark.parametrize("classes", [3, 20])
-def test_descent_matches_plain_gradient_steps(rng, classes):
-    leaves = float_leaves(random_stage(rng, 4, classes)).clip(-100, 100)
-    expected = leaves[..., :classes].astype(float)
-    reached = rng.integers(8, size=(60, 4), dtype=np.uint8)
-    labels, order = rng.integers(classes, size=60, dtype=np.uint8), rng.permutation(60)
-    priors = random_scores(rng, (1, 60), classes, 100)[0]
-    for cell in order:
-        path = np.arange(4), reached[cell]
-        scores = priors[cell, :classes] + expected[path].round().sum(axis=0)
-        gradient = oracles.softmax(scores) - np.eye(classes)[labels[cell]]
-        if gradient[labels[cell]] <= -0.01:
-            expected[path] = (expected[path] - 10 * gradient).clip(-100, 100)
-    refit.descend(leaves, reached, labels, order, priors, 10.0, 100)
-    assert abs(leaves[..., :classes] - expected).max() < 0.1
+def test_a_fit_takes_plain_adagrad_steps_within_its_limit(rng, classes):
+    fit, trees = refit.Fit(4, len(blank_scores(classes)), 30), np.arange(4)
+    expected, squares = np.zeros((2, 4, 256, classes))
+    for _ in range(5):
+        reached = rng.integers(8, size=(60, 4), dtype=np.uint8)
+        labels, priors = reached[:, 0] % 3, random_scores(rng, (1, 60), classes, 100)[0]
+        scores = priors[:, :classes] + fit.leaves[trees, reached, :classes].sum(axis=1)
+        errors, gradients = oracles.softmax(scores) - np.eye(classes)[labels], expected * 0
+        np.add.at(gradients, (trees, reached), errors[:, None])
+        squares += gradients**2
+        expected = (expected - 20 * gradients / (squares + refit.DAMPING) ** 0.5).clip(-30, 30)
+        fit.descend(20.0, reached, labels, priors)
+        assert abs(fit.leaves[..., :classes] - expected).max() < 0.55
+    assert fit.leaves.max() == 30

@@ -18,7 +18,7 @@ def test_the_ladder_grows_with_the_data_but_its_real_time_stages_do_not():
     assert plans[1][-1].trees < plans[2][-1].trees < plans[3][-1].trees
 
 
-@pytest.mark.parametrize("zooms", [[0], [-1, 0], [-1, 0, 1], [-1, *[0] * 30, 1]])
+@pytest.mark.parametrize("zooms", [[0], [-1, 0], [-1, 0, 1], [-1, 0, 0, 1], [-1, *[0] * 29, 1, 1]])
 def test_settings_override_the_size(zooms):
     rungs = plan(100, stages=len(zooms), trees=7)
     assert [(rung.zoom, rung.trees) for rung in rungs] == [(zoom, 7) for zoom in zooms]

@@ -81,8 +81,11 @@ def test_inherited_maps_know_nothing_of_their_fold_but_its_own_classes(rng, firs
 
     def right_in_first_fold(stages):
         views = Views(examples, [[each] for each in stages], rung)
-        drawn = [view for view in (views.draw(rng, 20) for _ in range(90)) if view.fold == 0]
-        return np.concatenate([view.priors.argmax(axis=1) == view.labels for view in drawn]).mean()
+        drawn = [views.draw(rng, 20) for _ in range(90)]
+        right = [
+            (each.priors.argmax(axis=1) == each.labels)[each.images % 3 == 0] for each in drawn
+        ]
+        return np.concatenate(right).mean()
 
     assert right_in_first_fold([stage] * 3) > 0.9
     assert right_in_first_fold(copies) == pytest.approx(right, abs=0.15)  # 0.5 is chance
@@ -93,8 +96,8 @@ def test_views_keep_labels_on_their_pixels(rng, zoom):
     views = Views(halves(rng, (0, 1), 2), [[]] * 3, Rung(zoom, 255, 1, 1))
     agreement, counts = [], []
     for _ in range(60):
-        planes, drawn, labels, *_ = views.draw(rng, 50)
-        agreement.extend((probe(planes, BRIGHTNESS, 0, 0)[drawn] > 140) == labels)
+        planes, cover, _, labels, _ = views.draw(rng, 50)
+        agreement.extend((probe(planes, BRIGHTNESS, 0, 0).take(cover.cells) > 140) == labels)
         counts.append(len(labels))
     assert np.mean(agreement) > 0.9
     assert 35 < np.mean(counts) < 55
