@@ -10,9 +10,9 @@ from rfseg_ros.forests.planes import BORDER, Planes, count_planes, probe_offsets
 from rfseg_ros.forests.runs import DEPTH, LEAVES, RUN, cover_with_runs, find_leaves
 from rfseg_ros.forests.scores import LANES, MAX_SCORE, in_lanes
 from rfseg_ros.forests.working_image import ZOOMS, Grid
-from rfseg_ros.kernels.arrays import Array, aligned_zeros, check_array, round_up
+from rfseg_ros.kernels.arrays import CACHE_LINE, Array, aligned_zeros, check_array, round_up
 from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import cast, load, store
+from rfseg_ros.kernels.vector import cast, load, prefetch, store
 
 MAX_TREES = 2048
 _TREES_A_PASS = 8  # their leaves fill 32 KB, which a first-level cache holds
@@ -112,6 +112,9 @@ def _add_leaves(
     places = (slots // RUN * (_TREES_A_PASS * RUN) + slots % RUN).astype(np.uint32)
     starts = (cells * scores.shape[2]).astype(np.uint32)
     for tree in range(first, last, _TREES_A_PASS):
+        # Between a camera's frames the leaves drop out of the cache, and cells read them at random.
+        for leaf in range(0, _TREES_A_PASS * LEAVES, CACHE_LINE // LANES):
+            prefetch(leaves, (0, tree, leaf, 0))
         find_leaves(planes, offsets, thresholds, tree, runs, left_runs, found)
         for group in range(len(leaves)):
             sums = scores.ravel()[group * LANES :]

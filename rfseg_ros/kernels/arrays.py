@@ -9,7 +9,7 @@ from rfseg_ros.errors import InputError
 
 Array = NDArray[Any]
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def check_array(name: str, array: Array, dtype: str, shape: tuple[int, ...]) -> None:
@@ -24,6 +24,6 @@ def round_up(count: int, multiple: int) -> int:
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that no aligned vector straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from cv_bridge import CvBridge
 from rclpy.node import Node, PublisherEventCallbacks  # whose own module has moved
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -39,6 +40,7 @@ class ImageOutput:
         self, node: Node, topic: str, encoding: str, compression: str, depth: int = QUEUE_DEPTH
     ) -> None:
         self._bridge, self._encoding, self._compression = CvBridge(), encoding, compression
+        self._message = Image()
         self._raw = create_publisher(node, Image, topic, depth)
         # From the resolved name, so that one remapping moves both.
         compressed_topic = f"{node.resolve_topic_name(topic)}/compressed"
@@ -49,14 +51,21 @@ class ImageOutput:
 
     def publish(self, header: Header, image: Array) -> None:
         if self._raw.get_subscription_count():
-            message = self._bridge.cv2_to_imgmsg(image, self._encoding)
-            message.header = header
-            self._raw.publish(message)
+            self._fill(image)
+            self._message.header = header
+            self._raw.publish(self._message)
         if self._compressed.get_subscription_count():
             message = self._bridge.cv2_to_compressed_imgmsg(image, self._compression)
             message.header = header
             message.format = f"{self._encoding}; {self._compression} compressed {self._encoding}"
             self._compressed.publish(message)
+
+    def _fill(self, image: Array) -> None:
+        """Publishing copies a message, so one serves all images of a size, with one copy less."""
+        if (self._message.height, self._message.width) == image.shape[:2]:
+            np.frombuffer(self._message.data, np.uint8).reshape(image.shape)[:] = image
+        else:
+            self._message = self._bridge.cv2_to_imgmsg(image, self._encoding)
 
 
 class LabelInfoOutput:
