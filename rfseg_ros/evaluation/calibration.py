@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rfseg_ros.evaluation.counting import count_pairs
 from rfseg_ros.forests.model import UNLABELED
 from rfseg_ros.kernels.arrays import Array
 
@@ -14,9 +15,9 @@ _NEWTON_STEPS = 50
 
 def count_outcomes(truth: Array, mask: Array, confidence: Array) -> Array:
     """[2, 256]: the wrong and the right pixels at each confidence, of those that both label."""
-    keys = (truth == mask).astype(np.uint16) << 8 | confidence
-    keys[(truth == UNLABELED) | (mask == UNLABELED)] = 512
-    return np.bincount(keys.ravel(), minlength=513)[:512].reshape(2, 256)
+    is_unlabeled = (truth == UNLABELED) | (mask == UNLABELED)
+    outcomes = (truth == mask).view(np.uint8) | is_unlabeled * np.uint8(2)
+    return count_pairs(outcomes, confidence)[:2]
 
 
 def calibration_error(outcomes: Array) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rfseg_ros.errors import InputError
+from rfseg_ros.evaluation.counting import count_pairs
 from rfseg_ros.forests.model import UNLABELED, LabelClass
 from rfseg_ros.kernels.arrays import Array
 
@@ -30,8 +31,7 @@ class Confusion:
         self._classes, self._counts = classes, np.zeros((256, 256), np.int64)
 
     def add(self, truth: Array, mask: Array) -> None:
-        pairs = (truth.astype(np.uint16) << 8 | mask).ravel()
-        self._counts += np.bincount(pairs, minlength=256 * 256).reshape(256, 256)
+        self._counts += count_pairs(truth, mask)
 
     def scores(self) -> dict[str, Any]:
         """In percent. Pixels without a true label are left out, and a mask's 255 is wrong.

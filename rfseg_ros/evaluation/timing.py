@@ -29,20 +29,27 @@ def timed(segment: Callable[[Array], Any], frame: Array) -> Iterator[tuple[Any, 
         start = time.perf_counter()
 
 
+def named_results(
+    name: str, segment: Callable[[Array], Any], frame: Array
+) -> list[tuple[str, Any, float]]:
+    """As `timed`, under this name, which is numbered if there are several results."""
+    results = list(timed(segment, frame))
+    return [
+        (f"{name} {number}" if len(results) > 1 else name, *each)
+        for number, each in enumerate(results, 1)
+    ]
+
+
 def time_side_by_side(
     contenders: Mapping[str, Callable[[Array], object]], frames: Sequence[Array], passes: int
 ) -> dict[str, dict[str, float]]:
-    """Contenders take turns at whole passes, so that a change in the machine's load hits all.
-
-    One that gives several results gets a numbered entry for each.
-    """
+    """Contenders take turns at whole passes, so that a change in the machine's load hits all."""
     seconds = defaultdict(list)
     for name, segment in [*contenders.items()] * passes:
         list(timed(segment, frames[-1]))  # compiles, and fills the caches as a stream would
         for frame in frames:
-            times = [spent for _, spent in timed(segment, frame)]
-            for number, spent in enumerate(times, 1):
-                seconds[f"{name} {number}" if len(times) > 1 else name].append(spent)
+            for entry, _, spent in named_results(name, segment, frame):
+                seconds[entry].append(spent)
     return {entry: percentiles(times) for entry, times in seconds.items()}
 
 

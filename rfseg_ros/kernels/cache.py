@@ -16,7 +16,7 @@ import numba
 from numba.core import caching
 
 _ROOT = Path(__file__).parents[1]
-_PACKAGES_WITH_KERNELS = ("kernels", "forests", "segmentation", "training")
+_PACKAGES_WITH_KERNELS = ("kernels", "forests", "segmentation", "evaluation", "training")
 
 
 def folders() -> list[Path]:

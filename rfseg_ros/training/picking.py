@@ -11,6 +11,7 @@ from rfseg_ros.media.shots import Recording, Shot
 
 MOST_CANDIDATES = 2000
 _THUMBNAIL = 16, 12
+_GLANCE = 480, 360  # the same for any model, as frames are named after a thumbnail
 _ALIKE = 0.5  # of the median distance between frames
 
 
@@ -33,9 +34,9 @@ def survey(
             if number % step == 0:
                 yield shot
 
-    for shot, frame in recording.decoded(spaced()):
-        rough = cv2.resize(frame, [8 * side for side in _THUMBNAIL])
-        thumbnail = cv2.resize(rough, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    for shot, (frame, _) in recording.read(spaced(), lambda shot: shot.glance(_GLANCE)):
+        sparse = 1 + min(frame.shape[:2]) // (8 * _THUMBNAIL[1])
+        thumbnail = cv2.resize(frame[::sparse, ::sparse], _THUMBNAIL, interpolation=cv2.INTER_AREA)
         found.append(
             (number, Candidate(shot.name, thumbnail.ravel(), doubt(frame) if doubt else 0))
         )
