@@ -23,6 +23,13 @@ setup(
         "bags": ["rosbags>=0.11.9,<0.12"],  # reading a truncated bag uses its inner parts
         "plots": ["matplotlib>=3.5"],
         "rivals": ["onnxruntime"],
+        "bench": [
+            "lightgbm",
+            "matplotlib>=3.5",
+            "onnxruntime",
+            "scikit-image>=0.26",
+            "scikit-learn",
+        ],
         "ros-wheels": [
             "ros-kilted-rclpy[fastrtps]",
             "ros-kilted-sensor-msgs",

@@ -7,13 +7,16 @@ examples: rfseg bench
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.settings import DEFAULT_MODEL, Setting
+
+if TYPE_CHECKING:
+    from rfseg_ros import Model
 
 _FRAMES = 100
 _RENDERED_FRAMES = 30
@@ -63,26 +66,44 @@ def run(arguments: Namespace) -> None:
 
 def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
-    from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side, time_steps
+    from rfseg_ros.evaluation.timing import OnnxRival, time_at_rate, time_side_by_side, time_steps
     from rfseg_ros.media.recording import open_recording
 
     model = load_model(arguments.model)
-    contenders: dict[str, Callable[[Any], object]] = {}
-    if model.is_realtime:
-        variants = _VARIANTS | (_LADDER_VARIANTS if model.stages else {})
-        contenders = {name: Segmenter(model, **each).segment for name, each in variants.items()}
-        segmenter = Segmenter(model)
-        contenders["default, with confidence"] = lambda frame: segmenter.segment(frame).confidence
+    rivals = {path.name: OnnxRival(path) for path in arguments.rival}
+    frames = list(islice(open_recording(source, arguments.topic, arguments.bit_depth), _FRAMES))
+    contenders = _realtime_contenders(model, frames) if model.is_realtime else {}
     if model.refinements:
         contenders["anytime stage"] = AnytimeSegmenter(model).refine
-    contenders |= {path.name: OnnxRival(path) for path in arguments.rival}
-    frames = list(islice(open_recording(source, arguments.topic, arguments.bit_depth), _FRAMES))
+    contenders |= rivals
+    times = time_side_by_side(contenders, frames, arguments.passes)
+    for name in ["default"] * model.is_realtime + [*rivals]:
+        times[f"{name}, at {_NODE_RATE:.0f} Hz"] = time_at_rate(
+            contenders[name], frames, _NODE_RATE
+        )
+    steps = time_steps(Segmenter(model), frames * arguments.passes) if model.is_realtime else {}
     return {
         "input": str(arguments.input or "a rendered drive"),
         "frames": len(frames),
         "size": [frames[0].shape[1], frames[0].shape[0]],
-        "frame_to_mask": time_side_by_side(contenders, frames, arguments.passes),
-        "steps": time_steps(segmenter, frames * arguments.passes) if model.is_realtime else {},
+        "frame_to_mask": times,
+        "steps": steps,
+    }
+
+
+def _realtime_contenders(model: "Model", frames: list[Any]) -> dict[str, Callable[[Any], object]]:
+    from rfseg_ros import Segmenter
+    from rfseg_ros.evaluation.timing import extreme_footage
+
+    def playing(loop: list[Any]) -> Callable[[Any], object]:
+        segment, stream = Segmenter(model).segment, cycle(loop)
+        return lambda _: segment(next(stream))
+
+    variants, segmenter = _VARIANTS | (_LADDER_VARIANTS if model.stages else {}), Segmenter(model)
+    return {
+        **{name: Segmenter(model, **each).segment for name, each in variants.items()},
+        "default, with confidence": lambda frame: segmenter.segment(frame).confidence,
+        **{f"default, on {name}": playing(loop) for name, loop in extreme_footage(frames).items()},
     }
 
 

@@ -13,6 +13,8 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.segmenter import Segmenter
 
+_LOOP = 16  # frames: more than most caches hold
+
 
 def percentiles(seconds: Sequence[float] | Array) -> dict[str, float]:
     p50, p99 = np.percentile(seconds, [50, 99]) * 1e3
@@ -51,6 +53,27 @@ def time_side_by_side(
             for entry, _, spent in named_results(name, segment, frame):
                 seconds[entry].append(spent)
     return {entry: percentiles(times) for entry, times in seconds.items()}
+
+
+def time_at_rate(
+    segment: Callable[[Array], object], frames: Sequence[Array], rate: float
+) -> dict[str, float]:
+    """With a camera's pauses between the frames, in which the CPU's caches go cold."""
+    seconds = []
+    for frame in frames:
+        time.sleep(1 / rate)
+        seconds += [spent for _, spent in timed(segment, frame)]
+    return percentiles(seconds)
+
+
+def extreme_footage(frames: Sequence[Array]) -> dict[str, list[Array]]:
+    """Loops of the frames' size, on which the quadtree and propagation save the most and least."""
+    some, rng = frames[:_LOOP], np.random.default_rng(0)
+    return {
+        "a still scene": [frames[0].copy() for _ in some],
+        "cuts": [each for frame in some[::2] for each in (frame, frame[:, ::-1].copy())],
+        "noise": [rng.integers(256, size=frames[0].shape, dtype=np.uint8) for _ in some],
+    }
 
 
 def time_steps(segmenter: Segmenter, frames: Sequence[Array]) -> dict[str, dict[str, float]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.planes import BORDER, Planes, count_planes, probe_offsets
-from rfseg_ros.forests.runs import DEPTH, LEAVES, RUN, cover_with_runs, find_leaves
+from rfseg_ros.forests.runs import DEPTH, LEAVES, RUN, Cover, find_leaves
 from rfseg_ros.forests.scores import LANES, MAX_SCORE, in_lanes
 from rfseg_ros.forests.working_image import ZOOMS, Grid
 from rfseg_ros.kernels.arrays import CACHE_LINE, Array, aligned_zeros, check_array, round_up
@@ -76,12 +76,12 @@ class StageScorer:
         self._leaves = aligned_zeros(by_group.shape, np.int8)
         self._leaves[:] = by_group
 
-    def add_in_slices(self, planes: Planes, wanted: Array, scores: Array) -> Iterator[None]:
-        """Add to `scores` [rows, columns, lanes] where `wanted` [rows, columns] is true.
+    def add_in_slices(self, planes: Planes, cover: Cover, scores: Array) -> Iterator[None]:
+        """Add to `scores` [rows, columns, lanes] at the covered cells.
 
         Yields after each slice of the trees, so that the caller can give up in good time.
         """
-        cells, slots, runs, left_runs = cover_with_runs(wanted, planes.values)
+        cells, slots, runs, left_runs = cover
         found = np.empty((len(runs), _TREES_A_PASS, RUN), np.uint8)
         groups, trees = self._leaves.shape[:2]
         step = round_up(1 + _SLICE // (groups * max(len(runs), 1) * RUN), _TREES_A_PASS)

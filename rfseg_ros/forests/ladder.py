@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from rfseg_ros.forests.boosted import Stage, StageScorer
 from rfseg_ros.forests.context import inherit
 from rfseg_ros.forests.planes import Planes
+from rfseg_ros.forests.runs import Cover, cover_with_runs
 from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
 from rfseg_ros.kernels.arrays import Array
 
@@ -33,7 +34,8 @@ class Ladder:
 
     def climb(self, stage: StageScorer) -> None:
         """Run the next stage on every cell in doubt."""
-        self.add_trees(stage, self.prepare(stage.zoom, stage.certainty), self.scores)
+        doubtful = self.prepare(stage.zoom, stage.certainty)
+        self.add_trees(stage, cover_with_runs(doubtful, self.planes.values), self.scores)
 
     def prepare(self, zoom: int, certainty: int) -> Array:
         """Set up all that the next stage's trees need. Returns the cells in doubt."""
@@ -48,8 +50,8 @@ class Ladder:
         self.after_step("context")
         return doubtful
 
-    def add_trees(self, stage: StageScorer, wanted: Array, scores: Array) -> None:
-        for _ in stage.add_in_slices(self.planes, wanted, scores):
+    def add_trees(self, stage: StageScorer, cover: Cover, scores: Array) -> None:
+        for _ in stage.add_in_slices(self.planes, cover, scores):
             self.after_step("forest")
 
 

@@ -7,11 +7,12 @@ vector instructions, and the eight answers of a cell make the byte that names it
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import excess, load, select, splat, store
+from rfseg_ros.kernels.compiler import inlined, kernel
+from rfseg_ros.kernels.vector import bits, excess, load, select, splat, store
 
 DEPTH = 8
 LEAVES = 2**DEPTH
@@ -27,28 +28,42 @@ class Cover(NamedTuple):
     left_runs: int
 
 
-def cover_with_runs(wanted: Array, planes: Array) -> Cover:
-    """`wanted` is bool [rows, columns]."""
-    return Cover(*_cover(wanted, planes.shape[2]))
+def cover_with_runs(wanted: Array, planes: Array, least: Array | None = None) -> Cover:
+    """`wanted` is bool [rows, columns]. A run with fewer cells than `least` [rows] is left out."""
+    least = np.ones(len(wanted), np.int64) if least is None else least
+    return Cover(*_cover(wanted.view(np.uint8), planes.shape[2], least))
+
+
+@inlined
+def _wanted_from(flags: Array, at: int, end: int) -> int:
+    """A bit for each wanted cell of the run at a flat index, short of `end`."""
+    return int(np.int64(bits(load(flags, at, RUN) > 0))) & ((1 << min(end - at, RUN)) - 1)
 
 
 @kernel
-def _cover(wanted: Array, stride: int) -> tuple[Array, Array, Array, int]:
+def _cover(wanted: Array, stride: int, least: Array) -> tuple[Array, Array, Array, int]:
     rows, columns = wanted.shape
-    cells, slots = np.empty(wanted.size + 1, np.uint32), np.empty(wanted.size + 1, np.uint32)
+    flags = np.concatenate((wanted.ravel(), np.zeros(RUN, np.uint8)))
+    cells, slots = np.empty(wanted.size, np.uint32), np.empty(wanted.size, np.uint32)
     runs = np.empty(2 * rows * (columns // RUN + 1), np.uint32)
     count = run_count = left_runs = 0
     for side in range(2):
-        left_runs, covered, start = run_count, count, -RUN
+        left_runs = run_count
         for row in range(rows):
-            for column in range(side * columns // 2, (side + 1) * columns // 2):
-                cells[count], slots[count] = row * columns + column, row * stride + column
-                count += wanted[row, column]
-        for index in range(covered, count):
-            if slots[index] >= start + RUN:
-                runs[run_count] = start = slots[index]
-                run_count += 1
-            slots[index] += (run_count - 1) * RUN - start
+            at, end = (2 * row + side) * columns // 2, (2 * row + side + 1) * columns // 2
+            while at < end:
+                pending = _wanted_from(flags, at, end)
+                if pending:
+                    at += trailing_zeros(pending)
+                    pending, before = _wanted_from(flags, at, end), count
+                    while pending:
+                        lane = trailing_zeros(pending)
+                        cells[count], slots[count] = at + lane, run_count * RUN + lane
+                        count, pending = count + 1, pending & (pending - 1)
+                    runs[run_count] = at + row * (stride - columns)
+                    is_kept = count - before >= least[row]
+                    count, run_count = count if is_kept else before, run_count + is_kept
+                at += RUN
     return cells[:count], slots[:count], runs[:run_count], left_runs
 
 

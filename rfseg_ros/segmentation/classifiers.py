@@ -42,11 +42,11 @@ class BoostedClassifier:
     def renew(self, superpixels: Superpixels, changes: Changes, least: int) -> tuple[Array, int]:
         """All cells' scores, until the next frame, and how many cells went through the trees."""
         ladder, verdicts = self._ladder, self._verdicts
-        wanted = verdicts.reopen(superpixels, changes, self._doubtful, ladder.planes, least)
+        cover = verdicts.reopen(superpixels, changes, self._doubtful, ladder.planes, least)
         ladder.after_step("propagation")
-        ladder.add_trees(self._stages[-1], wanted, verdicts.sums)
+        ladder.add_trees(self._stages[-1], cover, verdicts.sums)
         verdicts.add_to(ladder.scores, superpixels.owners, self._doubtful)
-        return ladder.scores, int(np.count_nonzero(wanted))
+        return ladder.scores, len(cover.cells)
 
     def planes(self) -> Planes:
         return self._ladder.planes

@@ -3,12 +3,12 @@
 import numpy as np
 
 from rfseg_ros.forests.planes import Planes
-from rfseg_ros.forests.runs import RUN, cover_with_runs
+from rfseg_ros.forests.runs import RUN, Cover, cover_with_runs
 from rfseg_ros.forests.scores import LANES
 from rfseg_ros.forests.working_image import Grid
 from rfseg_ros.kernels.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import load, store
+from rfseg_ros.kernels.vector import load, splat, store
 from rfseg_ros.segmentation.propagation import Changes
 from rfseg_ros.segmentation.quadtree import Superpixels
 
@@ -29,19 +29,19 @@ class Verdicts:
         doubtful: Array,
         planes: Planes,
         least: int,
-    ) -> Array:
-        """Return bool [rows, columns]: the centres that need the trees, whose sums are now zero.
+    ) -> Cover:
+        """The centres that need the trees, whose sums are now zero.
 
         The tests cost as much for one cell of a run as for all. So in a busy frame, a run with
         fewer than `least` such centres keeps its verdicts until it has more, or has its turn.
         """
         self._owed |= changes.stale | ~doubtful
         wanted = self._owed & doubtful & (superpixels.sides > 0)
-        cells, slots, runs, _ = cover_with_runs(wanted, planes.values)
-        is_busy = len(runs) * RUN > _BUSY * wanted.size
-        _sift(cells, slots, least * is_busy, changes.due, wanted, self.sums)
-        self._owed &= ~wanted
-        return wanted
+        cover = cover_with_runs(wanted, planes.values)
+        if len(cover.runs) * RUN > _BUSY * wanted.size:
+            cover = cover_with_runs(wanted, planes.values, np.where(changes.due, 1, least))
+        _clear(cover.cells, self._owed.ravel(), self.sums)
+        return cover
 
     def add_to(self, scores: Array, owners: Array, doubtful: Array) -> None:
         """Add to each cell in doubt the verdict on its superpixel, unless the centre is settled."""
@@ -49,15 +49,12 @@ class Verdicts:
 
 
 @kernel
-def _sift(cells: Array, slots: Array, least: int, due: Array, wanted: Array, sums: Array) -> None:
-    counts = np.zeros(len(slots), np.uint8)
-    for slot in slots:
-        counts[slot // RUN] += 1
-    columns, lanes, flat = np.uint32(wanted.shape[1]), sums.shape[2], wanted.ravel()
-    for index, cell in enumerate(cells):
-        flat[cell] = taken = (counts[slots[index] // RUN] >= least) | due[cell // columns]
-        for at in range(cell * lanes, (cell + 1) * lanes, LANES):
-            store(sums, at, load(sums, at, LANES) * (1 - taken))
+def _clear(cells: Array, owed: Array, sums: Array) -> None:
+    lanes = sums.shape[2]
+    for cell in cells:
+        owed[cell] = False
+        for lane in range(0, lanes, LANES):
+            store(sums, cell * lanes + lane, splat(np.int16(0), LANES))
 
 
 @kernel

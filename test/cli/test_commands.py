@@ -11,6 +11,7 @@ import pytest
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 from rfseg_ros.cli.main import main
 from rfseg_ros.media.recording import open_recording
+from rfseg_ros.media.rendered_drive import RenderedDrive
 from rfseg_ros.media.video import write_video
 
 
@@ -85,6 +86,16 @@ def test_images_share_labels_only_as_a_sequence(rfseg, dataset, model_path, tmp_
     assert scores["global"] == pytest.approx(100 * right.mean())
 
 
+def test_a_large_jpeg_is_read_reduced_but_gets_a_mask_of_its_size(rfseg, model_path, tmp_path):
+    frame, truth = RenderedDrive(800, 600).frame(700)
+    cv2.imwrite("large.jpg", frame)
+    rfseg("segment", "large.jpg", "-o", "out/mask.png", "--model", model_path)
+    quarter = cv2.imread("large.jpg", cv2.IMREAD_REDUCED_COLOR_4)
+    [mask] = read_masks(tmp_path / "out")
+    assert np.array_equal(mask, Segmenter(load_model(model_path)).segment(quarter, (600, 800)).mask)
+    assert (mask == truth).mean() > 0.9
+
+
 def test_one_image_gives_one_mask(rfseg, dataset, tmp_path):
     image = dataset / "images/0003.jpg"
     rfseg("segment", image, "-o", "out/mask.png", "--min-confidence", 0.8)
@@ -131,9 +142,9 @@ def test_a_video_that_is_cut_short_or_damaged_is_reported(rfseg, video, tmp_path
 def test_bench_reports_every_variant_and_step(rfseg, video):
     report = json.loads(rfseg("bench", video, "--passes", 1, "--json"))
     assert (report["frames"], report["size"]) == (5, [192, 144])
-    assert {"default", "no quadtree", "no propagation", "anytime stage 5"} < report[
-        "frame_to_mask"
-    ].keys()
+    times = report["frame_to_mask"].keys()
+    assert {"default", "no quadtree", "no propagation", "anytime stage 5"} < times
+    assert {"default, on cuts", "default, on noise", "default, at 30 Hz"} < times
     assert {"resample", "forest", "painting"} < report["steps"].keys()
 
 

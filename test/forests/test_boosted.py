@@ -17,7 +17,7 @@ def test_wanted_cells_gain_the_oracles_scores_and_others_keep_theirs(rng, grid, 
         wanted, scores = rng.random(grid) < share, random_scores(rng, grid, classes)
         expected = scores.copy()
         expected[wanted, :classes] += oracle[wanted]
-        list(scorer.add_in_slices(planes, wanted, scores))
+        list(scorer.add_in_slices(planes, cover_with_runs(wanted, planes.values), scores))
         assert np.array_equal(scores, expected)
 
 
@@ -25,7 +25,8 @@ def test_a_long_stage_comes_in_slices_that_add_up(rng):
     grid = Grid(180, 240)
     planes, stage = filled_planes(rng, grid), random_stage(rng, 100, 2)
     scores = random_scores(rng, grid, 2, limit=0)
-    slices = list(StageScorer(stage, grid).add_in_slices(planes, np.ones(grid, bool), scores))
+    cover = cover_with_runs(np.ones(grid, bool), planes.values)
+    slices = list(StageScorer(stage, grid).add_in_slices(planes, cover, scores))
     assert len(slices) >= 3
     assert np.array_equal(scores[..., :2], stage_scores(stage, planes))
 

@@ -16,6 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
 
 from rfseg_ros import Segmenter, load_model
+from rfseg_ros.media.colouring import Palette
 from rfseg_ros.media.dataset import open_dataset
 from rfseg_ros.media.rendered_drive import RenderedDrive
 from rfseg_ros.settings import NodeSettings, SegmenterSettings
@@ -61,6 +62,21 @@ def test_every_topic_carries_the_librarys_result(rig, model, model_path, scene):
         assert np.array_equal(pixels(raw), image)
         decoded = cv2.imdecode(np.frombuffer(compressed.data, np.uint8), cv2.IMREAD_UNCHANGED)
         assert abs(decoded - image.astype(int)).mean() <= (4 if "jpeg" in compressed.format else 0)
+
+
+def test_a_large_jpeg_is_read_reduced_and_answered_at_its_own_size(rig, model, model_path):
+    overlay_topic, (frame, _) = "segmentation/overlay", RenderedDrive(400, 300).frame(700)
+    for topic in MASK, overlay_topic:
+        rig.listen(topic)
+    rig.start(model=model_path)
+    camera, data = rig.camera("image/compressed", CompressedImage), cv2.imencode(".jpg", frame)[1]
+    rig.status()
+    sent = CompressedImage(format="jpeg", data=data.tobytes())
+    mask, overlay = map(pixels, rig.exchange(camera, sent, MASK, overlay_topic))
+    half = cv2.imdecode(data, cv2.IMREAD_REDUCED_COLOR_2)
+    assert np.array_equal(mask, Segmenter(model).segment(half, (300, 400)).mask)
+    whole = cv2.imdecode(data, cv2.IMREAD_COLOR)
+    assert np.array_equal(overlay, Palette(model.classes).overlay(whole, mask))
 
 
 def test_real_street_frames_get_correct_masks(rig, real_data):

@@ -14,7 +14,8 @@ SINGLE_CELLS = Superpixels(None, np.ones(GRID, np.uint8), None)
 
 def reopen(verdicts, stale, due_rows=(), doubtful=True, least=8):
     changes = Changes(np.full(GRID, stale), np.isin(range(GRID.rows), due_rows))
-    return verdicts.reopen(SINGLE_CELLS, changes, np.full(GRID, doubtful), Planes(GRID, 0), least)
+    cover = verdicts.reopen(SINGLE_CELLS, changes, np.full(GRID, doubtful), Planes(GRID, 0), least)
+    return np.isin(np.arange(np.prod(GRID)), cover.cells).reshape(GRID)
 
 
 @pytest.fixture

@@ -1,0 +1,173 @@
+"""Run the forests beside their rivals on one thread, and draw accuracy against time.
+
+usage: python bench/rivals.py CAMVID CAMSEQ PICTURE [NETWORK.onnx ...]
+
+Accuracy is on CamVid's test split, and time on the frames of CAMSEQ. LightGBM and scikit-learn are
+trained on CamVid first. The `bench` extra installs them, and a missing one is left out.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rfseg_ros.program import run_program
+
+Segment = Callable[[Any], Any]
+Points = dict[str, dict[str, float]]  # the scores and times of each named map
+
+PASSES, SLOW_FRAMES = 10, 10
+CELLS_AN_IMAGE, FEATURES = 600, 300
+
+
+def enlarged(labels: Any, frame: Any) -> Any:
+    import cv2
+
+    return cv2.resize(labels.astype("u1"), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def sample_cells(examples: Any, describe: Callable[[Any], Any]) -> tuple[Any, Any, Any]:
+    """Features, labels and weights of random cells, with rare classes favoured as the forest's."""
+    import numpy as np
+
+    rng, tables, labels = np.random.default_rng(0), [], []
+    for image, truth in examples.pairs:
+        truth = truth[2::4, 2::4].ravel()
+        cells = rng.choice(np.flatnonzero(truth < len(examples.classes)), CELLS_AN_IMAGE)
+        tables.append(describe(image)[cells])
+        labels.append(truth[cells])
+    weights = (examples.class_pixels**-0.35)[np.concatenate(labels)]
+    return np.concatenate(tables), np.concatenate(labels), weights / weights.mean()
+
+
+def scikit(examples: Any) -> Segment:
+    """scikit-image's recipe for trainable segmentation, on the forest's grid."""
+    import cv2
+    from skimage.feature import multiscale_basic_features
+    from sklearn.ensemble import RandomForestClassifier
+
+    def describe(frame: Any) -> Any:
+        small = cv2.resize(frame, examples.grid[::-1], interpolation=cv2.INTER_AREA)
+        features = multiscale_basic_features(
+            small, texture=False, sigma_min=1, sigma_max=16, channel_axis=-1, workers=1
+        )
+        return features.reshape(-1, features.shape[2])
+
+    forest = RandomForestClassifier(20, max_depth=12, n_jobs=-1, random_state=0)
+    forest.fit(*sample_cells(examples, describe)).set_params(n_jobs=1)
+    return lambda frame: enlarged(forest.predict(describe(frame)).reshape(examples.grid), frame)
+
+
+def lightgbm(examples: Any) -> Segment:
+    """LightGBM on the differences that the boosted forest's own tests are drawn from."""
+    import numpy as np
+    from lightgbm import Dataset, train
+
+    from rfseg_ros.forests.planes import Planes, probe_offsets
+    from rfseg_ros.forests.runs import cover_with_runs
+    from rfseg_ros.forests.working_image import WorkingImage
+    from rfseg_ros.training.candidates import measure, propose
+
+    grid = examples.grid
+    image, planes = WorkingImage(grid), Planes(grid, 0)
+    offsets = probe_offsets(propose(np.random.default_rng(0), FEATURES, 0), grid)
+    cells, *runs = cover_with_runs(np.ones(grid, bool), planes.values)
+    reading_order = np.argsort(cells)
+
+    def describe(frame: Any) -> Any:
+        image.fill(frame)
+        planes.fill(image.pixels)
+        return measure(planes.values, offsets, *runs)[reading_order].astype(np.float32)
+
+    table, labels, weights = sample_cells(examples, describe)
+    options = {"objective": "multiclass", "num_class": len(examples.classes), "verbose": -1}
+    options |= {"learning_rate": 0.2, "lambda_l2": 30, "max_bin": 31, "feature_fraction": 0.3}
+    trees = train(options, Dataset(table, labels, weight=weights), num_boost_round=50)
+
+    def segment(frame: Any) -> Any:
+        scores = trees.predict(describe(frame), raw_score=True, num_threads=1)
+        return enlarged(scores.argmax(axis=1).reshape(grid), frame)
+
+    return segment
+
+
+def forests(**settings: Any) -> dict[str, Segment]:
+    from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+
+    street = load_model("street")
+    return {
+        **{
+            f"real time, stages {count}": Segmenter(street, stages=count, **settings).segment
+            for count in (1, 2, 3)
+        },
+        "anytime, stage": AnytimeSegmenter(street).refine,
+        "street-quadtree": Segmenter(load_model("street-quadtree"), **settings).segment,
+    }
+
+
+def score(contenders: dict[str, Segment], dataset: Any) -> Points:
+    from rfseg_ros.evaluation.metrics import Confusion
+    from rfseg_ros.evaluation.timing import named_results
+
+    confusions: dict[str, Confusion] = {}
+    for image, labels in dataset:
+        for title, segment in contenders.items():
+            for name, result, _ in named_results(title, segment, image):
+                confusions.setdefault(name, Confusion(dataset.labelmap.classes))
+                confusions[name].add(labels, getattr(result, "mask", result))
+    return {name: each.scores() for name, each in confusions.items()}
+
+
+def draw(points: Points, path: str) -> None:
+    from matplotlib.figure import Figure
+
+    series: dict[str, Points] = {}
+    for name, point in points.items():
+        series.setdefault(name.partition(",")[0], {})[name] = point
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for title, members in series.items():
+        places = [(each["p50_ms"], each["miou"]) for each in members.values()]
+        axes.plot(*zip(*places, strict=True), "o-" if len(places) > 1 else "D")
+        beside = {"xytext": (-6, 4), "textcoords": "offset points", "ha": "right"}
+        axes.annotate(title, places[-1], fontsize=9, **beside)
+    axes.set(xscale="log", xlabel="median ms from frame to mask", ylabel="mIoU on CamVid test")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(0.08)
+    axes.grid(alpha=0.3)
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side
+    from rfseg_ros.media.dataset import open_dataset
+    from rfseg_ros.media.recording import open_recording
+    from rfseg_ros.training.examples import load_examples
+
+    if len(sys.argv) < 4:
+        raise SystemExit(__doc__)
+    camvid, camseq, picture, *paths = sys.argv[1:]
+    networks = {Path(path).stem: OnnxRival(Path(path)) for path in paths}
+    examples, trained = load_examples(open_dataset(Path(camvid), "train")), {}
+    for name, learn in ("scikit-image and scikit-learn", scikit), ("LightGBM", lightgbm):
+        try:
+            start, trained[name] = time.monotonic(), learn(examples)
+            print(f"{name} trained in {time.monotonic() - start:.0f} s", flush=True)
+        except ModuleNotFoundError as error:
+            print(f"{name} is left out, as {error.name} is missing", flush=True)
+    frames = list(open_recording(Path(camseq)))
+    times = time_side_by_side(forests() | networks, frames, PASSES)
+    times |= time_side_by_side(trained, frames[:SLOW_FRAMES], 1)
+    test = open_dataset(Path(camvid), "test")  # whose frames are a second apart
+    scores = score(forests(propagation=False) | networks | trained, test)
+    points = {name: scores[name] | times[name] for name in scores}
+    unit = points[next(iter(networks), "real time, stages 2")]["p50_ms"]
+    row = "{global:.1f} / {class_average:.1f} / {miou:.1f} | {p50_ms:.2f} | {p99_ms:.2f}"
+    for name, point in points.items():
+        print(f"| {name} | {row.format_map(point)} | {point['p50_ms'] / unit:.2f} |")
+    draw(points, picture)
+
+
+if __name__ == "__main__":
+    sys.exit(run_program("rivals", main))
