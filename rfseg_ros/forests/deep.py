@@ -99,3 +99,11 @@ class DeepForest:
         """How many class maps its tests may read: all classes', or none."""
         reads = self.method == "context" and (self.channels >= FIRST_CLASS).any()
         return self.distributions.shape[1] if reads else 0
+
+    def classes_read(self, level: int) -> list[int]:
+        """Those whose maps are read by the tests on a level, counted from 0."""
+        first, last = (
+            self.is_split[:end].sum() for end in [0, *self._level_ends][level : level + 2]
+        )
+        channels = np.unique(self.channels[first:last])
+        return (channels[channels >= FIRST_CLASS] - FIRST_CLASS).tolist()

@@ -1,6 +1,6 @@
 """Evenly spaced pixels, and the class maps that a deep forest's nodes give them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -22,9 +22,11 @@ def lattice(width: int, height: int, stride: int) -> list[Array]:
     return [rows[:, None], columns[None]]
 
 
-def integrate_class_maps(integrals: Integrals, probabilities: Array) -> Iterator[None]:
+def integrate_class_maps(
+    integrals: Integrals, probabilities: Array, classes: Iterable[int]
+) -> Iterator[None]:
     """Make uint8 probabilities [rows, columns, lanes] the next level's context, a map at a time."""
-    for label in range(len(integrals.values) - FIRST_CLASS):
+    for label in classes:
         integrals.integrate(FIRST_CLASS + label, probabilities[..., label])
         yield
 

@@ -47,6 +47,7 @@ class ContextRefiner:
         self._forest, self._distributions = forest, in_lanes(forest.distributions)
         self._integrals = Integrals(model.grid, forest.method, forest.lab, forest.class_maps)
         self._walk = Walk.through(forest, self._integrals)
+        self._classes_read = [forest.classes_read(level) for level in range(forest.levels)]
         ys, xs = lattice(*model.grid.working_size, stride)
         self._places, self._shape = self._integrals.places(ys, xs), (ys.size, xs.size, -1)
 
@@ -55,9 +56,9 @@ class ContextRefiner:
 
     def maps(self, after_step: AfterStep, smoothing: bool) -> Iterator[Array]:
         nodes, probabilities = at_roots(self._forest.trees, len(self._places)), None
-        for _ in range(self._forest.levels):
+        for classes in self._classes_read:
             if probabilities is not None:
-                for _ in integrate_class_maps(self._integrals, probabilities):
+                for _ in integrate_class_maps(self._integrals, probabilities, classes):
                     after_step("context")
             for _ in self._walk.advance(self._integrals, self._places, nodes, 1):
                 after_step("forest")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfseg_ros.forests.box_channels import FIRST_CLASS
 from rfseg_ros.forests.boxes import Features, Integrals
 from rfseg_ros.forests.deep import GAUSSIAN, DeepForest
 from rfseg_ros.forests.lattice import average_trees, integrate_class_maps
@@ -193,7 +194,8 @@ class LevelwiseTrainer:
         integrals.fill(self._images[index][0])
         if self._context is not None:
             maps = average_trees(self._context, self._nodes[index])
-            list(integrate_class_maps(integrals, maps.reshape(sheet.ys.size, sheet.xs.size, -1)))
+            maps = maps.reshape(sheet.ys.size, sheet.xs.size, -1)
+            list(integrate_class_maps(integrals, maps, range(len(integrals.values) - FIRST_CLASS)))
         return integrals, integrals.places(sheet.ys, sheet.xs)
 
     def _integrals(self) -> Integrals:

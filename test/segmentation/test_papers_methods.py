@@ -53,6 +53,14 @@ def test_the_papers_smoothing_suits_a_boosted_model_too(model, drive):
     assert (mask == truth).mean() > 0.85
 
 
+def test_class_maps_that_a_level_does_not_read_can_be_left_out(rng, monkeypatch):
+    model, frame = random_deep_model(rng, "context", 20), blocky_frame(rng, 40, 56)
+    assert 0 < len(model.forest.classes_read(2)) < 20
+    lean = [result.confidence for result in AnytimeSegmenter(model).refine(frame)]
+    monkeypatch.setattr(type(model.forest), "classes_read", lambda *_: range(20))
+    assert np.array_equal(lean, [each.confidence for each in AnytimeSegmenter(model).refine(frame)])
+
+
 @pytest.mark.parametrize("stride", [1, 3, 64])
 @pytest.mark.parametrize("classes", [2, 20])
 def test_a_context_model_gives_a_map_a_level_and_a_stop_leaves_nothing_behind(rng, stride, classes):
