@@ -118,9 +118,7 @@ def _add_leaves(
         find_leaves(planes, offsets, thresholds, tree, runs, left_runs, found)
         for group in range(len(leaves)):
             sums = scores.ravel()[group * LANES :]
-            _add_pass(
-                found.ravel(), places, leaves[group, tree : tree + _TREES_A_PASS], starts, sums
-            )
+            _add_pass(found.ravel(), places, leaves[group, tree:], starts, sums)
 
 
 @kernel

@@ -26,7 +26,7 @@ def labels_of(sheet: Array) -> Array:
 
 @inlined
 def _reflect(places: Vector, last: int) -> Vector:
-    return abs(abs(abs(places) - last) - last)
+    return min(abs(abs(abs(places) - last) - last), last)
 
 
 @inlined
@@ -56,10 +56,7 @@ def warp(image: Array, labels: Array, matrix: Array, taken: Array, sheet: Array)
             xs = steps * matrix[0, 0] + (matrix[0, 1] * (y - 1) + matrix[0, 2])
             ys = steps * matrix[1, 0] + (matrix[1, 1] * (y - 1) + matrix[1, 2])
             beyond = max(abs(xs * 2 - (width - 1)) - width, abs(ys * 2 - (height - 1)) - height)
-            xs, ys = (
-                min(_reflect(xs, width - 1), width - 1),
-                min(_reflect(ys, height - 1), height - 1),
-            )
+            xs, ys = _reflect(xs, width - 1), _reflect(ys, height - 1)
             left, top = min(cast(xs, np.uint32), width - 2), min(cast(ys, np.uint32), height - 2)
             store(corners, x, (top * width + left) * 3)
             store(nearest, x, cast(ys + 0.5, np.uint32) * width + cast(xs + 0.5, np.uint32))
