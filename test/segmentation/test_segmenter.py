@@ -76,7 +76,7 @@ def test_a_change_of_colour_alone_shows_within_the_refresh_period(model, frame):
     fresh = Segmenter(model).segment(changed).confidence
     segmenter.segment(frame)
     caught_up = [np.array_equal(segmenter.segment(changed).confidence, fresh) for _ in range(4)]
-    assert (caught_up[0], caught_up[-1]) == (False, True)
+    assert caught_up == [False, False, False, True]
 
 
 def test_reset_and_a_new_size_forget_the_previous_frame(model, frame):
