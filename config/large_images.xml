@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS with room for large images. docs/deployment.md says where to set it. -->
+<!-- Fast DDS with shared memory for large images. docs/deployment.md says when to use it. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -9,19 +9,13 @@
       <!-- maxMessageSize keeps its default: above it, Jazzy corrupts large messages. -->
       <segment_size>33554432</segment_size>
     </transport_descriptor>
-    <!-- Without this one, the process would be cut off from other hosts. -->
-    <transport_descriptor>
-      <transport_id>network</transport_id>
-      <type>UDPv4</type>
-    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- The network transport is left to ROS, so that ROS_LOCALHOST_ONLY still holds. -->
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
-        <transport_id>network</transport_id>
       </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

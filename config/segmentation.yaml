@@ -41,6 +41,9 @@
     # 1000000.
     min_region: 0
 
+    # Label 255 a frame, or a part of one, that has no usable picture.
+    blind_check: true
+
     # --- segmentation_node only ---
 
     # Take at most this many of the model's stages: more are slower and more accurate. From 1 to 32.

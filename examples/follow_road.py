@@ -1,8 +1,9 @@
-"""Steer toward the widest stretch of a drivable class, and stop when masks go stale.
+"""Steer toward the widest stretch of a drivable class. Stop on a blind camera and on old masks.
 
     python3 follow_road.py --ros-args -p drivable:=road
 
-An example of reading the topics, and no safe planner.
+A mask's age comes from its stamp, so with a bag or a simulator, add `-p use_sim_time:=true`.
+This is an example of reading the topics, and no safe planner.
 """
 
 import time
@@ -15,17 +16,20 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.time import Time
 from sensor_msgs.msg import Image
 
 SPEED, TURN_RATE = 0.5, 1.0  # m/s, and rad/s for a target at the image's edge
 STALE_AFTER = 0.5  # seconds
 LEAST_CONFIDENCE, LEAST_FREE = 128, 0.6
+UNLABELED, MOST_UNLABELED = 255, 0.5
 
 
 class RoadFollower(Node):
     def __init__(self) -> None:
         super().__init__("follow_road")
         self._drivable = self.declare_parameter("drivable", "road").value
+        self._max_age = self.declare_parameter("max_age", STALE_AFTER).value  # seconds
         self._class_id: int | None = None
         self._latest: dict[str, Image] = {}
         self._command, self._planned_at = Twist(), float("-inf")
@@ -60,9 +64,19 @@ class RoadFollower(Node):
         mask, confidence = self._latest.get("mask"), self._latest.get("confidence")
         if mask and confidence and mask.header.stamp == confidence.header.stamp:
             self._latest.clear()
-            ids, chances = (CvBridge().imgmsg_to_cv2(each) for each in (mask, confidence))
-            self._command = steer((ids == self._class_id) & (chances >= LEAST_CONFIDENCE))
-            self._planned_at = time.monotonic()
+            self._command, self._planned_at = self._plan(mask, confidence), time.monotonic()
+
+    def _plan(self, mask: Image, confidence: Image) -> Twist:
+        age = (self.get_clock().now() - Time.from_msg(mask.header.stamp)).nanoseconds / 1e9
+        ids, chances = (CvBridge().imgmsg_to_cv2(each) for each in (mask, confidence))
+        if abs(age) > self._max_age:
+            reason = f"the mask is {age:.1f} s old"
+        elif (ids == UNLABELED).mean() > MOST_UNLABELED:
+            reason = "the camera cannot see"
+        else:
+            return steer((ids == self._class_id) & (chances >= LEAST_CONFIDENCE))
+        self.get_logger().warning(f"Stopping, as {reason}", throttle_duration_sec=5.0)
+        return Twist()
 
     def _drive(self) -> None:
         is_fresh = time.monotonic() - self._planned_at < STALE_AFTER

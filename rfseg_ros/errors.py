@@ -1,6 +1,8 @@
 """What is the user's to fix."""
 
 import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 FRAME_FAULTS = BAD_ENCODING, BAD_SIZE, DAMAGED = "encoding", "size", "damaged"
 
@@ -20,3 +22,9 @@ class FrameError(InputError):
 def warn(message: str) -> None:
     """Tell the user of a fault in the input that the work goes on without."""
     print(f"warning: {' '.join(message.split())}", file=sys.stderr)
+
+
+def refuse_near_miss(kind: str, name: str, known: Iterable[str]) -> None:
+    """Raise if an unknown name looks like a misspelling of a known one."""
+    if meant := get_close_matches(name.lower(), list(known), n=1, cutoff=0.8):
+        raise InputError(f"there is no {kind} {name!r}; did you mean {meant[0]!r}?")

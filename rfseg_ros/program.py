@@ -7,7 +7,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from io import TextIOWrapper
+from io import BufferedWriter, FileIO, TextIOWrapper
+from typing import Any, TextIO
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.settings import MAX_FILE_PIXELS
@@ -19,9 +20,13 @@ _ADVICE = {
     "cv2": "install your system's python3-opencv, or the 'opencv' extra",
     "cv_bridge": _ROS_ADVICE,
     "matplotlib": "install your system's python3-matplotlib, or the 'plots' extra",
+    "numba": f"install it for {sys.executable}, as the README's section 'On a robot' shows",
+    "numpy": "install your system's python3-numpy",
     "onnxruntime": "install the 'rivals' extra",
     "rclpy": _ROS_ADVICE,
     "rosbags": "pip install rosbags, or the 'bags' extra",
+    "tqdm": "install your system's python3-tqdm",
+    "vision_msgs": "Nav2 needs its label_info, so run rosdep, or install ros-DISTRO-vision-msgs",
 }
 
 
@@ -32,11 +37,13 @@ def run_program(name: str, body: Callable[[], None], most_pixels: int = MAX_FILE
     # OpenCV's own messages would only repeat ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    if isinstance(sys.stdout, TextIOWrapper):  # a class name may not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stdout and sys.stdout is sys.__stdout__:
+        sys.stdout = _outlasting_its_reader(sys.stdout)
+    if sys.stderr and sys.stderr is sys.__stderr__:
+        sys.stderr = _outlasting_its_reader(sys.stderr)
     _keep_freed_memory()
-    # Unwind as on Ctrl-C, which removes drafts and stops child processes.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in ending_signals():  # unwind as on Ctrl-C, which removes drafts and stops children
+        signal.signal(each, signal.default_int_handler)
     try:
         with suppress(ModuleNotFoundError):  # not every command needs it
             import_module("cv2").setNumThreads(1)
@@ -44,19 +51,44 @@ def run_program(name: str, body: Callable[[], None], most_pixels: int = MAX_FILE
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # as after `| head`; Python would complain again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except (InputError, OSError) as error:
         cause = str(error)
-    except ModuleNotFoundError as error:
-        if error.name not in _ADVICE:
+    except ImportError as error:
+        if (package := (error.name or "").partition(".")[0]) == __package__:
             raise
-        cause = f"{error.name} is missing: {_ADVICE[error.name]}"
+        if isinstance(error, ModuleNotFoundError) and package in _ADVICE:
+            cause = f"{package} is missing: {_ADVICE[package]}"
+        else:  # such as a numba that does not suit the NumPy beside it
+            cause = f"a library cannot be imported: {error}"
     else:
         return 0
     print(f"{name}: error: {' '.join(cause.split())}", file=sys.stderr)
     return 1
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Besides SIGINT. Under nohup, a closed terminal is not one."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        return [signal.SIGTERM]
+    return [signal.SIGTERM, signal.SIGHUP]
+
+
+class _Pipe(FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outlasting_its_reader(stream: Any) -> TextIO:
+    """The same stream, but the work goes on when a reader such as `head` has left."""
+    return TextIOWrapper(
+        BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False)),
+        stream.encoding,
+        errors="backslashreplace",  # a class name may not fit the terminal's encoding
+        line_buffering=True,
+    )
 
 
 def _keep_freed_memory() -> None:

@@ -1,5 +1,7 @@
 """Every setting, once: the command line's options and the node's parameters follow from these."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -9,6 +11,10 @@ from rfseg_ros.errors import InputError
 DEFAULT_MODEL = "street"
 REALTIME_STAGES, MAX_STAGES = 2, 32
 MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
+_TRUTH_VALUES = {
+    **dict.fromkeys(["true", "1", "yes", "on"], True),
+    **dict.fromkeys(["false", "0", "no", "off"], False),
+}
 
 
 class Setting(NamedTuple):
@@ -34,6 +40,17 @@ class Setting(NamedTuple):
         if self.choices and value not in self.choices:
             raise InputError(f"{self.name} must be {' or '.join(self.choices)}, not {value!r}")
 
+    def parse(self, text: str) -> Any:
+        """The checked value of a launch argument."""
+        value: Any = text
+        if isinstance(self.default, bool):
+            value = _TRUTH_VALUES.get(text.lower(), text)
+        else:
+            with suppress(ValueError):
+                value = type(self.default)(text)
+        self.check(value)
+        return value
+
 
 def setting(default: Any, description: str, **constraints: Any) -> Any:
     return field(default=default, metadata={"description": description, **constraints})
@@ -50,6 +67,12 @@ class Settings:
     def __post_init__(self) -> None:
         for each in self.describe():
             each.check(getattr(self, each.name))
+
+    def refuse_changed(self, names: Iterable[str], case: str) -> None:
+        """These settings have no effect in this case, so they must keep their defaults."""
+        for name in names:
+            if getattr(self, name) != getattr(type(self), name):
+                raise InputError(f"{name} does not apply {case}")
 
 
 @dataclass(frozen=True)
@@ -68,6 +91,9 @@ class MaskSettings(Settings):
         "Give a region of fewer mask pixels than this the class of its largest neighbour.",
         limits=(0, 1_000_000),
         live=True,
+    )
+    blind_check: bool = setting(
+        True, "Label 255 a frame, or a part of one, that has no usable picture.", live=True
     )
 
 
@@ -131,6 +157,9 @@ class SegmenterSettings(MaskSettings):
     )
 
 
+PROPAGATION_SETTINGS = "max_intensity_change", "refresh_period", "min_run", "propagation_rule"
+
+
 @dataclass(frozen=True)
 class AnytimeSettings(MaskSettings):
     stride: int = setting(
@@ -169,10 +198,8 @@ class TrainingSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, methods in _METHODS_WITH.items():
-            if self.method not in methods and getattr(self, name) != getattr(
-                TrainingSettings, name
-            ):
-                raise InputError(f"{name} is a setting of the method {' or '.join(methods)} only")
+            if self.method not in methods:
+                self.refuse_changed([name], f"to the method {self.method}")
 
 
 _METHODS_WITH = {
@@ -251,5 +278,13 @@ class DeadlineSettings(Settings):
     )
 
 
-_NODE_GROUPS = NodeSettings, CameraSettings, SegmenterSettings, AnytimeSettings, DeadlineSettings
-NODE_PARAMETERS = [*dict.fromkeys(each for group in _NODE_GROUPS for each in group.describe())]
+def settings_in(*groups: type[Settings]) -> list[Setting]:
+    return [*dict.fromkeys(each for group in groups for each in group.describe())]
+
+
+NODE_GROUPS: dict[str, tuple[type[Settings], ...]] = {
+    "segmentation_node": (NodeSettings, CameraSettings, SegmenterSettings),
+    "anytime_node": (NodeSettings, CameraSettings, AnytimeSettings, DeadlineSettings),
+    "replay_node": (ReplaySettings, CameraSettings),
+}
+NODE_PARAMETERS = settings_in(*NODE_GROUPS["segmentation_node"], *NODE_GROUPS["anytime_node"])

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +20,9 @@ from rfseg_ros.training.examples import load_examples
 from rfseg_ros.training.trainer import train
 
 os.environ.update(confined_environment())
+# A runner may ignore these, as for a background job, and the tests' processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

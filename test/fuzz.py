@@ -68,10 +68,13 @@ def try_a_model(rng, scratch):
     source = rng.choice(sorted(Path(__file__).with_name("fixtures").glob("*.npz")))
     (path := scratch / "model.npz").write_bytes(damaged_model(source, rng))
     model, frame = load_model(path), blocky_frame(rng, 30, 40)
-    results = [Segmenter(model).segment(frame)] if model.is_realtime else []
-    for result in [*results, *(AnytimeSegmenter(model).refine(frame) if model.refinements else [])]:
+    settings = {"blind_check": bool(rng.integers(2))}  # with it, the forest may not run
+    results = [Segmenter(model, **settings).segment(frame)] if model.is_realtime else []
+    if model.refinements:
+        results += AnytimeSegmenter(model, **settings).refine(frame)
+    for result in results:
         assert result.mask.shape == result.confidence.shape == (30, 40)
-        assert result.mask.max() < len(model.classes)
+        assert result.mask.max() < len(model.classes) or result.blindness
 
 
 def try_a_frame(rng, _):

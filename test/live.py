@@ -20,6 +20,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
+from rfseg_ros.ros.trial.confinement import confined_environment
+
 PATIENCE = 120  # seconds; only a failing test waits this long
 
 
@@ -31,6 +33,12 @@ def with_profile(path):
     """The environment, with this Fast DDS profile under the names that the distribution reads."""
     names = [name for name, value in os.environ.items() if value and name.endswith("PROFILES_FILE")]
     return os.environ | dict.fromkeys(names, str(path))
+
+
+def unconfigured(**variables):
+    """The environment of a user who has not set DDS up. Only for use in a network namespace."""
+    confining = confined_environment()
+    return {name: value for name, value in os.environ.items() if name not in confining} | variables
 
 
 def image_message(frame, seconds=0.0, encoding="bgr8"):

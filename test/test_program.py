@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+
+import pytest
 
 
 def run(body, preamble=""):
@@ -25,3 +28,28 @@ def test_a_missing_extra_is_named():
     [line] = answer.stderr.splitlines()
     assert line.startswith("tool: error: cv2 is missing")
     assert "'opencv' extra" in line
+
+
+def test_a_missing_numba_is_named_with_the_interpreter_that_lacks_it():
+    answer = run("from rfseg_ros import Segmenter", "import sys; sys.modules['numba'] = None")
+    [line] = answer.stderr.splitlines()
+    assert line.startswith(f"tool: error: numba is missing: install it for {sys.executable}")
+
+
+@pytest.mark.parametrize("preamble", ["", "import coverage"])
+def test_numba_loads_beside_an_old_coverage(tmp_path, monkeypatch, preamble):
+    (tmp_path / "coverage.py").write_text("types, __version__ = None, '7.4.4'")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    body = "from rfseg_ros import Segmenter; import coverage; print(coverage.__version__)"
+    assert run(body, preamble).stdout == "7.4.4\n"
+
+
+@pytest.mark.parametrize(("handler", "left"), [("SIG_DFL", []), ("SIG_IGN", ["out.png"])])
+def test_a_hang_up_leaves_no_draft_and_under_nohup_ends_nothing(tmp_path, handler, left):
+    preamble = f"""import pathlib, signal
+from rfseg_ros.files import replacing
+signal.signal(signal.SIGHUP, signal.{handler})"""
+    target = f"pathlib.Path({str(tmp_path)!r}, 'out.png')"
+    work = "draft.touch(); signal.raise_signal(signal.SIGHUP)"
+    assert not run(f"with replacing({target}) as draft: {work}", preamble).stderr
+    assert [path.name for path in tmp_path.iterdir()] == left

@@ -40,6 +40,7 @@ def test_imports_run_one_way_and_only_ros_imports_ros():
         part = path.relative_to(ROOT / "rfseg_ros").parts[0].removesuffix(".py")
         for package, *inner in imports(path):
             assert part == "ros" or not ROS.fullmatch(package), path
+            assert part == "kernels" or package != "numba", path
             if package == "rfseg_ros":
                 other = inner[0] if inner else "segmentation"  # the highest that it exports
                 assert other == part or heights[other] < heights[part], path
@@ -83,3 +84,11 @@ def test_the_nav2_configuration_gives_a_cost_to_every_id_of_street():
     costs = {name: kind["base_cost"] for kind in kinds for name in kind["classes"]}
     assert sorted(costs) == sorted(names_by_id(load_model("street").classes).values())
     assert costs["road"] < costs["unlabeled"] < costs["pedestrian"]
+
+
+def test_the_rviz_file_has_the_sections_that_rviz_reads():
+    sections = pytest.importorskip("yaml").safe_load(
+        (ROOT / "config/segmentation.rviz").read_text()
+    )
+    assert sections.keys() == {"Panels", "Visualization Manager", "Window Geometry"}
+    assert {"Width", "Height"} <= sections["Window Geometry"].keys()

@@ -70,6 +70,8 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     from rfseg_ros.media.recording import open_recording
 
     model = load_model(arguments.model)
+    if not arguments.json:
+        common.state_terms(arguments.model, model)
     rivals = {path.name: OnnxRival(path) for path in arguments.rival}
     frames = list(islice(open_recording(source, arguments.topic, arguments.bit_depth), _FRAMES))
     contenders = _realtime_contenders(model, frames) if model.is_realtime else {}
@@ -96,7 +98,8 @@ def _realtime_contenders(model: "Model", frames: list[Any]) -> dict[str, Callabl
     from rfseg_ros.evaluation.timing import extreme_footage
 
     def playing(loop: list[Any]) -> Callable[[Any], object]:
-        segment, stream = Segmenter(model).segment, cycle(loop)
+        # The blind check would answer noise at once, and hide the forest's worst case.
+        segment, stream = Segmenter(model, blind_check=False).segment, cycle(loop)
         return lambda _: segment(next(stream))
 
     variants, segmenter = _VARIANTS | (_LADDER_VARIANTS if model.stages else {}), Segmenter(model)

@@ -11,10 +11,12 @@ from rfseg_ros import files
 from rfseg_ros.errors import InputError, warn
 from rfseg_ros.settings import (
     DEFAULT_MODEL,
+    PROPAGATION_SETTINGS,
     AnytimeSettings,
     CameraSettings,
     SegmenterSettings,
     Settings,
+    settings_in,
 )
 
 if TYPE_CHECKING:
@@ -27,8 +29,7 @@ MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree 
 
 
 def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
-    settings = dict.fromkeys(each for group in groups for each in group.describe())
-    for name, default, description, _, choices, _ in settings:
+    for name, default, description, _, choices, _ in settings_in(*groups):
         kind: dict[str, Any] = (
             {"choices": choices} if choices else {"type": type(default), "metavar": "N"}
         )
@@ -39,7 +40,65 @@ def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
 
 
 def chosen_settings(arguments: Namespace, *groups: type[Settings]) -> dict[str, Any]:
-    return {each.name: getattr(arguments, each.name) for one in groups for each in one.describe()}
+    return {each.name: getattr(arguments, each.name) for each in settings_in(*groups)}
+
+
+def refuse_unused(
+    arguments: Namespace, unused: type[Settings], used: type[Settings], case: str
+) -> None:
+    """Refuse a changed option that only the unused group has.
+
+    Switching a step off is no mistake where that step does not exist.
+    """
+    chosen = chosen_settings(arguments, unused)
+    names = [
+        each.name
+        for each in unused.describe()
+        if each not in used.describe() and chosen[each.name] is not False
+    ]
+    unused(**chosen).refuse_changed(names, case)
+
+
+def check_mask_settings(arguments: Namespace, model: "Model", is_sequence: bool) -> None:
+    """Refuse the options of a segmenter that cannot run the model, or of unused propagation."""
+    if not model.is_realtime:
+        refuse_unused(arguments, SegmenterSettings, AnytimeSettings, "to a context model")
+    if not model.refinements:
+        refuse_unused(arguments, AnytimeSettings, SegmenterSettings, "to a quadtree model")
+    settings = SegmenterSettings(**chosen_settings(arguments, SegmenterSettings))
+    if not is_sequence:
+        case = "to unrelated images; pass --sequence if they are consecutive frames"
+        settings.refuse_changed(PROPAGATION_SETTINGS, case)
+    if not settings.propagation:
+        settings.refuse_changed(PROPAGATION_SETTINGS, "with --no-propagation")
+    if not settings.quadtree:
+        settings.refuse_changed(["max_variance", "smallest_block"], "with --no-quadtree")
+
+
+def state_terms(name: str, model: "Model") -> None:
+    from rfseg_ros.forests.model_file import describe_use
+
+    if model.notes:
+        print(describe_use(name, model))
+
+
+class BlindFrames:
+    """Counts the results that lack a usable picture, for one warning at the end."""
+
+    def __init__(self) -> None:
+        self.count, self._first = 0, ""
+
+    def add(self, name: str, result: "Result") -> None:
+        if result.blindness:
+            self.count += 1
+            self._first = self._first or f"{name}, where {result.blindness}"
+
+    def report(self) -> None:
+        if self.count:
+            warn(
+                f"{self.count} frames are wholly or partly 255, as the camera was blind;"
+                f" the first is {self._first}"
+            )
 
 
 def add_recording(parser: ArgumentParser, otherwise: str = "") -> None:

@@ -1,6 +1,7 @@
-"""Compile the kernels of all methods for this CPU now, so that no start has to.
+"""Compile the kernels for this CPU now, so that no start has to.
 
-example: rfseg compile
+examples: rfseg compile               for all methods, through the bundled models
+          rfseg compile my_model.npz
 """
 
 from argparse import ArgumentParser, Namespace
@@ -9,22 +10,24 @@ from rfseg_ros.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
-    """It has no options."""
+    parser.add_argument("models", nargs="*", help="those to run (default: the bundled ones)")
 
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+    from rfseg_ros.forests.model_file import bundled_models
     from rfseg_ros.kernels.cache import folders, writable_folder
 
     if not (folder := writable_folder()):
         places = " or ".join(map(str, folders()))
         raise InputError(f"cannot write to {places}; set NUMBA_CACHE_DIR to a folder that you can")
-    street, quadtree, context = (
-        load_model(f"street{end}") for end in ("", "-quadtree", "-context")
-    )
-    Segmenter(street).warm_up()
-    for settings in {}, {"baseline_stride": 64}:
-        Segmenter(quadtree, **settings).warm_up()
-    for model in street, context:
-        AnytimeSegmenter(model).warm_up()
+    if not (names := arguments.models or bundled_models()):
+        raise InputError("no bundled model is installed, so name the model that you will run")
+    for model in map(load_model, names):
+        if model.is_realtime:
+            Segmenter(model).warm_up()
+        if model.method == "quadtree":
+            Segmenter(model, baseline_stride=64).warm_up()
+        if model.refinements:
+            AnytimeSegmenter(model).warm_up()
     print(f"The kernels are in {folder}")

@@ -59,13 +59,13 @@ def run(arguments: Namespace) -> None:
         recording = open_recording(source, arguments.topic, arguments.bit_depth)
         count = sum(1 for _ in islice(recording, arguments.frames))
         model = arguments.model or (DEFAULT_MODEL if arguments.input else _train(scratch))
-        classes = load_model(model).classes
+        common.state_terms(model, loaded := load_model(model))
         print(f"Streaming {count} frames at {_RATE:.0f} Hz through the nodes")
         stream = Stream(source, arguments.topic, arguments.bit_depth, _RATE, count)
         common.print_trials(run_trial(nodes_for(model), stream, heard, keep_masks=True))
         if not arguments.input and not arguments.model:
             _score(scratch / "stream", Records(heard))
-        _draw(recording, Records(heard), classes, *outputs)
+        _draw(recording, Records(heard), loaded.classes, *outputs)
     print(f"Look at {outputs[0]} and {outputs[1].name}")
 
 

@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros import AnytimeSegmenter, InputError, Segmenter, load_model
+    from rfseg_ros import AnytimeSegmenter, InputError, Result, Segmenter, load_model
     from rfseg_ros.evaluation.gallery import Gallery
     from rfseg_ros.evaluation.scoring import score_results
     from rfseg_ros.media.dataset import open_dataset
@@ -44,6 +44,7 @@ def run(arguments: Namespace) -> None:
     model = load_model(arguments.model)
     if arguments.curve and not model.refinements:
         raise InputError("a quadtree model makes one map of a frame, so it has no curve")
+    common.check_mask_settings(arguments, model, arguments.sequence)
     segmenters: list[Callable[[Any], object]] = []
     if model.is_realtime:
         settings = common.chosen_settings(arguments, SegmenterSettings)
@@ -56,19 +57,28 @@ def run(arguments: Namespace) -> None:
         segmenters.append(anytime.refine)
     dataset = open_dataset(arguments.dataset, arguments.split, ["test", "val"], arguments.ignore)
     examples = common.progress(dataset, "scoring")
-    names = ((image or labels).name for image, labels in dataset.pairs)
-    gallery, classes = Gallery(names, 0 if model.is_realtime else -1), dataset.labelmap.classes
-    observe = gallery.add if arguments.report else None
+    names = [(image or labels).name for image, labels in dataset.pairs]
+    gallery = Gallery(iter(names), 0 if model.is_realtime else -1)
+    classes, blind, coming = dataset.labelmap.classes, common.BlindFrames(), iter(names)
+
+    def observe(image: Any, truth: Any, results: list[Result]) -> None:
+        blind.add(next(coming), results[0])
+        if arguments.report:
+            gallery.add(image, truth, results)
+
     scores = score_results(segmenters, model, examples, classes, arguments.sequence, observe)
     common.report_strays(dataset)
+    blind.report()
     headline = scores.pop(0) if model.is_realtime else scores[-1]
     stages = [{"stage": number} | each for number, each in enumerate(scores, 1)]
     report = {"split": dataset.split, "images": len(dataset), **headline, "stages": stages}
     report["map"] = "real-time" if model.is_realtime else "last anytime"
+    report |= {"blind_images": blind.count, "notes": model.notes}
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
         _print_report(report, model.is_realtime)
+        common.state_terms(arguments.model, model)
     if arguments.curve:
         draw_curves({"Anytime stages": stages}, arguments.curve)
     if arguments.report:

@@ -57,6 +57,8 @@ def run(arguments: Namespace) -> None:
     extras = [arguments.output / name for name in (_PREDICTIONS, _LABELS)] * arguments.predictions
     common.check_replaceable(extras, arguments.overwrite)
 
+    if model:
+        common.state_terms(arguments.model, model)
     shots = common.progress(recording.shots(), "looking", recording.length)
     candidates = picking.survey(recording, shots, _doubt(model) if model else None)
     # Two flights of one name must not share frames' names, or labels would meet the wrong pictures.
@@ -82,7 +84,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _doubt(model: "Model") -> Callable[[Any], float]:
-    segment = common.mask_maker(model, best=False, propagation=False).segment
+    """Without the blind check, under which a lens cap would be the most doubtful of all."""
+    segment = common.mask_maker(model, best=False, propagation=False, blind_check=False).segment
     return lambda frame: 255 - float(segment(frame).confidence[::4, ::4].mean())
 
 

@@ -50,8 +50,8 @@ def run(arguments: Namespace) -> None:
     print(f"working size {width}x{height}, confidence {'' if is_calibrated else 'un'}calibrated")
     for number, stage in enumerate(stages, 1):
         print(line.format(number=number, **stage))
-    if model.notes:  # without control characters, which a terminal would obey
-        print("".join(each if each.isprintable() else " " for each in model.notes))
+    if model.notes:
+        print(model.printable_notes)
     rows = [(name, id_, ",".join(map(str, rgb))) for id_, (name, rgb) in enumerate(model.classes)]
     print()
     common.print_table([("class", "id", "colour"), *rows])

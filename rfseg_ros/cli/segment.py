@@ -48,14 +48,14 @@ def run(arguments: Namespace) -> None:
         output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
     )
     model = load_model(arguments.model)
-    if arguments.anytime and not model.refinements:
-        raise InputError("a quadtree model makes one map of a frame, so --anytime does not apply")
+    _check_settings(arguments, model, recording)
     settings = common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings)
     settings["propagation"] &= arguments.sequence or recording.is_sequence
     maker = common.mask_maker(model, arguments.anytime, **settings)
     to_video = not to_folder and output.suffix.lower() in VIDEO_CODECS
     labelled = _one_ahead(_label(recording, maker, None if to_video else model.grid.working_size))
     old_files = _check_output(recording, output, to_folder, arguments.overwrite)
+    common.state_terms(arguments.model, model)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
     if to_folder:
         for shot, _, result in labelled:
@@ -75,6 +75,18 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {output}")
 
 
+def _check_settings(arguments: Namespace, model: "Model", recording: "Recording") -> None:
+    if arguments.anytime and not model.refinements:
+        raise InputError("a quadtree model makes one map of a frame, so --anytime does not apply")
+    if arguments.sequence and (arguments.anytime or not model.is_realtime):
+        raise InputError("--sequence does not apply to anytime maps, which reuse no labels")
+    if arguments.anytime:
+        common.refuse_unused(arguments, SegmenterSettings, AnytimeSettings, "with --anytime")
+    elif model.is_realtime:
+        common.refuse_unused(arguments, AnytimeSettings, SegmenterSettings, "to the real-time map")
+    common.check_mask_settings(arguments, model, arguments.sequence or recording.is_sequence)
+
+
 def _label(
     recording: "Recording", maker: common.MaskMaker, least: tuple[int, int] | None
 ) -> "Labelled":
@@ -85,13 +97,15 @@ def _label(
     def read(shot: "Shot") -> Glance:
         return shot.glance(least) if least else Glance.whole(shot.decode())
 
-    previous = 0
+    previous, blind = 0, common.BlindFrames()
     shots = common.progress(recording.shots(), "labelling", recording.length)
     for shot, (frame, shape) in recording.read(shots, read):
         if not follows(previous, shot.stamp):
             maker.reset()
         previous = shot.stamp
-        yield shot, frame, maker.segment(frame, shape)
+        blind.add(shot.name, result := maker.segment(frame, shape))
+        yield shot, frame, result
+    blind.report()
 
 
 def _one_ahead(labelled: "Labelled") -> "Labelled":

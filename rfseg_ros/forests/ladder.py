@@ -10,6 +10,11 @@ from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
 from rfseg_ros.kernels.arrays import Array
 
 AfterStep = Callable[[str], None]
+"""Called with each short step's name as it ends. It may raise, to abandon the frame."""
+
+
+def ignore_step(_: str) -> None:
+    pass
 
 
 class Ladder:
@@ -20,24 +25,24 @@ class Ladder:
     scores: Array
 
     def __init__(self, grid: Grid, classes: int, zooms: set[int]) -> None:
-        self.after_step: AfterStep = lambda _: None
-        """Called with each short step's name as it ends. It may raise, to abandon the frame."""
         self._images = {zoom: WorkingImage(grid.zoomed(zoom)) for zoom in zooms | {NORMAL}}
         self._planes = {zoom: Planes(grid.zoomed(zoom), classes) for zoom in zooms}
         self._zoom: int | None = None
 
-    def start(self, frame: Array) -> None:
+    def start(self, frame: Array) -> WorkingImage:
         """Take in a uint8 BGR frame, which is not read again."""
         self._images[NORMAL].fill(frame)
         self._zoom = None
-        self.after_step("resample")
+        return self._images[NORMAL]
 
-    def climb(self, stage: StageScorer) -> None:
+    def climb(self, stage: StageScorer, after_step: AfterStep = ignore_step) -> None:
         """Run the next stage on every cell in doubt."""
-        doubtful = self.prepare(stage.zoom, stage.certainty)
-        self.add_trees(stage, cover_with_runs(doubtful, self.planes.values), self.scores)
+        doubtful = self.prepare(stage.zoom, stage.certainty, after_step)
+        self.add_trees(
+            stage, cover_with_runs(doubtful, self.planes.values), self.scores, after_step
+        )
 
-    def prepare(self, zoom: int, certainty: int) -> Array:
+    def prepare(self, zoom: int, certainty: int, after_step: AfterStep = ignore_step) -> Array:
         """Set up all that the next stage's trees need. Returns the cells in doubt."""
         previous = None if self._zoom is None else self.scores
         if zoom != self._zoom:
@@ -45,14 +50,16 @@ class Ladder:
             if zoom != NORMAL:  # not from the frame, whose detail the training images lacked
                 self.image.fill_from(self._images[NORMAL])
             self.planes.fill(self.image.pixels)
-            self.after_step("channels")
+            after_step("channels")
         self.scores, doubtful = inherit(previous, self.planes, certainty)
-        self.after_step("context")
+        after_step("context")
         return doubtful
 
-    def add_trees(self, stage: StageScorer, cover: Cover, scores: Array) -> None:
+    def add_trees(
+        self, stage: StageScorer, cover: Cover, scores: Array, after_step: AfterStep
+    ) -> None:
         for _ in stage.add_in_slices(self.planes, cover, scores):
-            self.after_step("forest")
+            after_step("forest")
 
 
 def set_up(grid: Grid, stages: Sequence[Stage]) -> tuple[Ladder, list[StageScorer]]:

@@ -10,6 +10,7 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests import footprint
 from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.deep import DeepForest
+from rfseg_ros.forests.low_texture import LowTexture
 from rfseg_ros.forests.planes import IMAGE_PLANES
 from rfseg_ros.forests.working_image import COARSE, Grid
 from rfseg_ros.kernels.arrays import Array, check_array
@@ -55,6 +56,7 @@ class Model:
     calibration: Array = field(default_factory=lambda: UNCALIBRATED)
     """uint8 [maps, 256]: for each map in turn, the chance of being right at each raw confidence."""
     in_colour: bool = True  # otherwise its training images were grey
+    low_texture: LowTexture = field(default_factory=LowTexture)
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
@@ -96,6 +98,11 @@ class Model:
         if isinstance(self.forest, DeepForest):
             return self.forest.levels if self.method == "context" else 0
         return len(self.forest)
+
+    @property
+    def printable_notes(self) -> str:
+        """Without control characters, which a terminal would obey."""
+        return "".join(each if each.isprintable() else " " for each in self.notes)
 
     def calibration_of(self, number: int) -> Array:
         """Of the map with this number, from 1. The last table also serves all later maps."""

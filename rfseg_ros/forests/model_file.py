@@ -13,10 +13,11 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.files import replacing
 from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.deep import DeepForest
+from rfseg_ros.forests.low_texture import LowTexture
 from rfseg_ros.forests.model import LabelClass, Model
 from rfseg_ros.forests.working_image import Grid
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES, MAX_HEADER_BYTES = 256 * 2**20, 2**20
 _COMPRESSIONS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
 _KINDS: dict[str, Any] = {"boosted": Stage, "quadtree": DeepForest, "context": DeepForest}
@@ -26,7 +27,10 @@ _BUNDLED = Path(__file__).parents[1] / "models"
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model. If that fails, a file already at `path` stays as it was."""
     entries: list[dict[str, Any]] = []
-    arrays = {}
+    arrays = {
+        "low_texture_frames": model.low_texture.frames,
+        "low_texture_colours": model.low_texture.colours,
+    }
     for index, part in enumerate(model.stages or [model.forest]):
         entries.append({"method": model.method})
         for field in fields(_KINDS[model.method]):
@@ -61,11 +65,22 @@ def load_model(name: str | os.PathLike[str]) -> Model:
         raise InputError(f"{path} is damaged or not a model ({cause})") from error
 
 
+def describe_use(name: str, model: Model) -> str:
+    """A line for a program's user, with the model's terms."""
+    return f"Using the model {name}. {model.printable_notes}".strip()
+
+
+def bundled_models() -> dict[str, Path]:
+    """By name. A user may have removed some, for their terms."""
+    return {path.stem: path for path in sorted(_BUNDLED.glob("*.npz"))}
+
+
 def find_model(name: str | os.PathLike[str]) -> Path:
-    bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.npz"))}
+    bundled = bundled_models()
     path = bundled.get(os.fspath(name), Path(name).expanduser())
     if not path.is_file():
-        raise InputError(f"no model file '{name}'; the bundled models are: {', '.join(bundled)}")
+        names = ", ".join(bundled) or "none"
+        raise InputError(f"no model file '{name}'; the bundled models are: {names}")
     return path
 
 
@@ -80,13 +95,19 @@ def _read(path: Path) -> Model:
         if (text := arrays["header"]).nbytes > MAX_HEADER_BYTES:
             raise InputError(f"its header has more than {MAX_HEADER_BYTES >> 20} MB")
         header = json.loads(text.tobytes())
-        if header["version"] != FORMAT_VERSION:
+        if header["version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"it has format version {header['version']!r}, and this release reads"
-                f" version {FORMAT_VERSION}; upgrade rfseg_ros"
+                f" versions 1 to {FORMAT_VERSION}; upgrade rfseg_ros"
             )
         parts = [_read_part(arrays, index, entry) for index, entry in enumerate(header["stages"])]
         calibration = np.ascontiguousarray(arrays["calibration"])
+        low_texture = LowTexture()
+        if header["version"] >= 2:
+            low_texture = LowTexture(
+                frames=np.ascontiguousarray(arrays["low_texture_frames"]),
+                colours=np.ascontiguousarray(arrays["low_texture_colours"]),
+            )
     deep = [part for part in parts if isinstance(part, DeepForest)]
     if deep and len(parts) > 1:
         raise InputError("a deep forest must be a model's only stage")
@@ -98,6 +119,7 @@ def _read(path: Path) -> Model:
         header["notes"],
         calibration,
         header["in_colour"],
+        low_texture,
     )
 
 

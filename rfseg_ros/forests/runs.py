@@ -7,12 +7,19 @@ vector instructions, and the eight answers of a cell make the byte that names it
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import inlined, kernel
-from rfseg_ros.kernels.vector import bits, excess, load, select, splat, store
+from rfseg_ros.kernels.vector import (
+    bits,
+    excess,
+    load,
+    select,
+    splat,
+    store,
+    to_fixed_tuple,
+    trailing_zeros,
+)
 
 DEPTH = 8
 LEAVES = 2**DEPTH

@@ -1,9 +1,11 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 from rfseg_ros.kernels.cache import KernelCache
 
@@ -25,3 +27,16 @@ def inlined(function: Function) -> Function:
 def checks_bounds() -> bool:
     """Whether NUMBA_BOUNDSCHECK is set."""
     return bool(numba.config.BOUNDSCHECK)
+
+
+def before_compiling(call: Callable[[], None]) -> AbstractContextManager[None]:
+    """Inside the block, call this whenever a function is not in the cache and must be compiled."""
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            call()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())

@@ -14,6 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -22,6 +23,7 @@ from numba.extending import (
     register_model,
     type_callable,
 )
+from numba.np.unsafe.ndarray import to_fixed_tuple as to_fixed_tuple
 
 from rfseg_ros.kernels.compiler import checks_bounds, inlined
 

@@ -34,6 +34,7 @@ def open_recording(
         return Bag(path, parts, topic, bit_depth)
     if topic:
         raise InputError(f"{path} is not a bag, so it has no topic {topic}")
+    CameraSettings(bit_depth).refuse_changed(["bit_depth"], f"to {path}, which is not a bag")
     if not any(map(is_image, files)) and (inner := [e for e in files if (e / _METADATA).exists()]):
         raise InputError(f"{path} holds no images; name a bag in it, such as {inner[0]}")
     if path.is_dir() or is_image(path):

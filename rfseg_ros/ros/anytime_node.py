@@ -18,7 +18,7 @@ class AnytimeNode(CameraNode):
     """The executor's thread only receives. One worker computes and publishes, so in order."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("anytime_node", "anytime", AnytimeSettings, DeadlineSettings, **options)
+        super().__init__("anytime_node", "anytime", AnytimeSettings, **options)
         self._inbox: Inbox[Frame] = Inbox(0)
         self._health.busy_for = self._inbox.age
         self._segmenter = AnytimeSegmenter(self._model, **asdict(self._values[AnytimeSettings]))
@@ -28,8 +28,8 @@ class AnytimeNode(CameraNode):
         self.start_work(self._work, self._inbox.close)
 
     def _retune(self) -> None:
-        super()._retune()
         self._segmenter.settings = self._values[AnytimeSettings]
+        super()._retune()
         self._inbox.deadline_ms = self._values[DeadlineSettings].deadline_ms
 
     def _is_wanted(self) -> bool:

@@ -1,5 +1,6 @@
 """A subscription that suits whatever publishes the camera topic."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -12,11 +13,14 @@ from sensor_msgs.msg import CompressedImage, Image
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.media.encodings import decode_compressed, decode_raw, glance_compressed, glance_raw
 from rfseg_ros.media.glance import Glance, Size
+from rfseg_ros.media.shots import SECOND
 from rfseg_ros.ros.health import LOST, Gaps
 
 Frame: TypeAlias = Image | CompressedImage
 
 _POLL_PERIOD = 0.2  # seconds; Humble has no event for a new publisher
+_TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+_OUR_OUTPUT = re.compile("/(segmentation|anytime)/(mask|confidence|color|overlay|refinements)")
 
 
 def decode(message: Frame, bit_depth: int) -> Array:
@@ -26,6 +30,11 @@ def decode(message: Frame, bit_depth: int) -> Array:
 def glance(message: Frame, bit_depth: int, least: Size) -> Glance:
     read = glance_raw if isinstance(message, Image) else glance_compressed
     return read(message, bit_depth, least)
+
+
+def stamp_of(message: Frame) -> int:
+    """In nanoseconds."""
+    return message.header.stamp.sec * SECOND + message.header.stamp.nanosec
 
 
 def is_16_bit(message: Frame) -> bool:
@@ -54,27 +63,42 @@ class Camera:
         """Why a publisher on the topic cannot be heard."""
         given = node.resolve_topic_name("image")
         self.raw_topic = given.removesuffix("/compressed")
-        if self.raw_topic != given:
-            transport = "compressed"
-        self._topics = {self.raw_topic: Image} if transport != "compressed" else {}
-        if transport != "raw":
-            self._topics[f"{self.raw_topic}/compressed"] = CompressedImage
-        self._subscribe(*(self._offered() or (next(iter(self._topics)), True)))
+        inputs = [(given, Image), (given, CompressedImage)]
+        if self.raw_topic == given:
+            inputs.insert(1, (f"{given}/compressed", CompressedImage))
+        else:
+            inputs.reverse()
+        unwanted = {"raw": CompressedImage, "compressed": Image}.get(transport)
+        self._inputs = [(topic, kind) for topic, kind in inputs if kind is not unwanted]
+        """The topics and types that it would read, the preferred first."""
+        self._subscribe(*(self._offered() or (*self._inputs[0], True)))
         node.create_timer(_POLL_PERIOD, self._follow, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def _offered(self) -> tuple[str, bool] | None:
-        """The first topic that has publishers, and whether they are all reliable."""
+    def other_topics(self) -> list[str]:
+        """The image topics that have a publisher, and might be the camera."""
+        return [
+            topic
+            for topic, types in sorted(self._node.get_topic_names_and_types())
+            if set(types) & set(_TYPE_NAMES.values())
+            and not _OUR_OUTPUT.search(topic)
+            and self._node.count_publishers(topic)
+        ]
+
+    def _offered(self) -> tuple[str, Any, bool] | None:
+        """The first topic and type that has publishers, and whether they are all reliable."""
         self.publishers, self.mismatch = 0, ""
-        for topic, kind in self._topics.items():
-            wanted, offers = f"sensor_msgs/msg/{kind.__name__}", []
-            for each in self._node.get_publishers_info_by_topic(topic):
-                if each.topic_type == wanted:
-                    offers.append(each.qos_profile.reliability)
-                else:
-                    self.mismatch = f"{topic} carries {each.topic_type}, not {wanted}"
+        for topic, kind in self._inputs:
+            found = self._node.get_publishers_info_by_topic(topic)
+            offers = [
+                each.qos_profile.reliability
+                for each in found
+                if each.topic_type == _TYPE_NAMES[kind]
+            ]
             if offers:
-                self.publishers = len(offers)
-                return topic, ReliabilityPolicy.BEST_EFFORT not in offers
+                self.publishers, self.mismatch = len(offers), ""
+                return topic, kind, ReliabilityPolicy.BEST_EFFORT not in offers
+            if found and not self.mismatch:
+                self.mismatch = f"{topic} carries {found[0].topic_type}, not {_TYPE_NAMES[kind]}"
         return None
 
     def _follow(self) -> None:
@@ -83,7 +107,7 @@ class Camera:
             self._node.destroy_subscription(self._subscription)
             self._subscribe(*offered)
 
-    def _subscribe(self, topic: str, reliable: bool) -> None:
+    def _subscribe(self, topic: str, kind: Any, reliable: bool) -> None:
         def lost(event: Any) -> None:
             self._count_missed(LOST, event.total_count_change)
 
@@ -103,8 +127,8 @@ class Camera:
             message_lost=None if numbered else lost, use_default_callbacks=False
         )
         self._subscription = self._node.create_subscription(
-            self._topics[topic], topic, receive, qos, event_callbacks=events
+            kind, topic, receive, qos, event_callbacks=events
         )
-        self._chosen = topic, reliable
+        self.topic, self._chosen = topic, (topic, kind, reliable)
         self.source = f"{topic} ({'reliable' if reliable else 'best effort'})"
         self._node.get_logger().info(f"Listening to {self.source}")

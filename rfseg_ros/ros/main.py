@@ -5,23 +5,26 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import rfseg_ros
 from rfseg_ros.errors import InputError
 from rfseg_ros.program import run_program
+from rfseg_ros.ros.command_line import read_overrides
 from rfseg_ros.ros.signals import Signals
+from rfseg_ros.ros.transport import image_transports
 from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
 _PATIENCE = 4.0  # seconds to finish starting and leave ROS tidily; ros2 launch escalates after five
 
 
-def run_node(
-    name: str, create: Callable[[], Any], prepare: Callable[[], None] = lambda: None
-) -> int:
-    """Spin the node that `create` imports and builds, until a signal. Returns the exit code."""
+def run_node(name: str, load: Callable[[], Callable[[], Any]]) -> int:
+    """Spin a node until a signal, and return the exit code.
+
+    `load` imports the node's module, which must wait for `run_program`, and returns its factory.
+    """
     signals = Signals()
 
     def spin() -> None:
@@ -29,14 +32,26 @@ def run_node(
         from rclpy.exceptions import ParameterException
         from rclpy.executors import SingleThreadedExecutor
 
+        from rfseg_ros.kernels.compiler import before_compiling
         from rfseg_ros.ros.worker import FinishedError
 
-        prepare()
+        @cache
+        def announce() -> None:
+            print("Compiling the kernels for this CPU", file=sys.stderr, flush=True)
+
+        def compiling() -> None:
+            announce()
+            if signals.received:  # a first start takes longer than a signal may wait
+                sys.exit(0)
+
+        create = load()
         signals.patience = _PATIENCE
         _start_ros()
         node = None
         try:
-            node, executor = create(), SingleThreadedExecutor()
+            with image_transports(), before_compiling(compiling):
+                node = create()
+            executor = SingleThreadedExecutor()
             executor.add_node(node)
             signals.wake = node.create_guard_condition(lambda: None).trigger
             gc.freeze()  # a full collection over numba's objects would hold up a frame
@@ -77,33 +92,29 @@ def _can_write_logs() -> bool:
 
 
 def segmentation_node() -> int:
-    return _run("segmentation_node", "SegmentationNode", "Segmenter")
+    return _run("segmentation_node", "SegmentationNode")
 
 
 def anytime_node() -> int:
-    return _run("anytime_node", "AnytimeNode", "AnytimeSegmenter")
+    return _run("anytime_node", "AnytimeNode")
 
 
 def replay_node() -> int:
     return _run("replay_node", "ReplayNode")
 
 
-def _run(name: str, node_class: str, segmenter_class: str = "") -> int:
-    """Classes come by name, since `run_program` must be the first to import NumPy."""
+def _run(name: str, class_name: str) -> int:
+    def load() -> Callable[[], Any]:
+        from rclpy.parameter import Parameter
 
-    def prepare() -> None:
-        import_module(f"rfseg_ros.ros.{name}")
-        if segmenter_class:
-            from rfseg_ros.ros.first_start import restart_if_compiled
+        values = read_overrides(name, sys.argv[1:])
+        overrides = [Parameter(key, value=value) for key, value in values.items()]
+        node_class = getattr(import_module(f"rfseg_ros.ros.{name}"), class_name)
+        return partial(node_class, parameter_overrides=overrides)
 
-            restart_if_compiled(getattr(rfseg_ros, segmenter_class))
-
-    def create() -> Any:
-        return getattr(import_module(f"rfseg_ros.ros.{name}"), node_class)()
-
-    return run_node(name, create, prepare)
+    return run_node(name, load)
 
 
 if __name__ == "__main__":  # python -m rfseg_ros.ros.main NODE --ros-args ...
     nodes = segmentation_node, anytime_node, replay_node
-    sys.exit({each.__name__: each for each in nodes}[sys.argv[1]]())
+    sys.exit({each.__name__: each for each in nodes}[sys.argv.pop(1)]())

@@ -1,8 +1,8 @@
 """Settings as ROS parameters."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import (
@@ -14,10 +14,13 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import InputError, refuse_near_miss
+from rfseg_ros.ros.command_line import check_parameter_files
 from rfseg_ros.settings import NODE_PARAMETERS, Setting, Settings
 
 Group = TypeVar("Group", bound=Settings)
+
+_DEFAULTS = {each.name: each.default for each in NODE_PARAMETERS}
 
 
 class Parameters:
@@ -25,21 +28,38 @@ class Parameters:
 
     def __init__(self, node: Node, *groups: type[Settings]) -> None:
         self.on_change: Callable[[], None] = lambda: None
+        """Called with new values in place. It may refuse them, by raising an `InputError`."""
+        check_parameter_files(sys.argv, node.get_fully_qualified_name())
+        self._node = node
         self._settings = {each.name: (group, each) for group in groups for each in group.describe()}
         self._values = {group: group() for group in groups}
         # rclpy has no public view of the values that are not yet declared.
-        given = {name: each.value for name, each in node._parameter_overrides.items()}
-        self._take(given)
+        self._given = {name: each.value for name, each in node._parameter_overrides.items()}
+        self._take(self._given)
         for name, (group, setting) in self._settings.items():
             value = getattr(self._values[group], name)
             node.declare_parameter(name, value, _descriptor(setting), ignore_override=True)
-        _check_for_unknown(node, set(given))
+        for name in self._undeclared():
+            if name not in _DEFAULTS and not name.startswith("qos_overrides."):
+                refuse_near_miss("parameter", name, [*_DEFAULTS, *self._settings, "use_sim_time"])
         node.add_on_set_parameters_callback(self._set)
 
     def __getitem__(self, group: type[Group]) -> Group:
         values = self._values[group]
         assert isinstance(values, group)
         return values
+
+    def check_for_unused(self) -> None:
+        """Once all publishers exist. A wildcard may have meant such values for another node."""
+        log = self._node.get_logger()
+        for name in self._undeclared():
+            if name not in _DEFAULTS:
+                log.warning(f"Ignoring the unknown parameter {name!r}")
+            elif self._given[name] != _DEFAULTS[name]:
+                log.info(f"Leaving {name} to the other nodes, as this one has no such parameter")
+
+    def _undeclared(self) -> list[str]:
+        return sorted(name for name in self._given if not self._node.has_parameter(name))
 
     def _take(self, changes: dict[str, Any]) -> None:
         """All of them, or none."""
@@ -53,23 +73,14 @@ class Parameters:
 
     def _set(self, parameters: list[Parameter]) -> SetParametersResult:
         """rclpy has checked their ranges by now, and Humble has no later callback."""
+        before = self._values
         try:
             self._take({each.name: each.value for each in parameters})
+            self.on_change()
         except InputError as error:
+            self._values = before
             return SetParametersResult(successful=False, reason=str(error))
-        self.on_change()
         return SetParametersResult(successful=True)
-
-
-def _check_for_unknown(node: Node, given: set[str]) -> None:
-    """Refuse a misspelt name. Others may be meant for other nodes, through a wildcard."""
-    known = {*node.get_parameters_by_prefix(""), *(each.name for each in NODE_PARAMETERS)}
-    for name in sorted(given - known):
-        if name.startswith("qos_overrides."):
-            continue
-        if meant := get_close_matches(name.lower(), known, n=1, cutoff=0.8):
-            raise InputError(f"there is no parameter {name!r}; did you mean {meant[0]!r}?")
-        node.get_logger().warning(f"Ignoring the unknown parameter {name!r}")
 
 
 def _descriptor(setting: Setting) -> ParameterDescriptor:

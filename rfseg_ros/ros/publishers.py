@@ -1,5 +1,6 @@
 """Publishers of images and of class names."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,6 +75,8 @@ class LabelInfoOutput:
         try:
             from vision_msgs.msg import LabelInfo, VisionClass
         except ImportError:
+            if os.environ.get("ROS_DISTRO"):  # the pip wheels set none, and have no vision_msgs
+                raise
             node.get_logger().warning(f"vision_msgs is not installed, so {topic} is off")
             return
         names = names_by_id(classes).items()

@@ -16,7 +16,7 @@ from rfseg_ros.media.shots import SECOND
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.publishers import LATCHED
 from rfseg_ros.ros.worker import WorkingNode
-from rfseg_ros.settings import CameraSettings, ReplaySettings
+from rfseg_ros.settings import NODE_GROUPS, CameraSettings, ReplaySettings
 
 _QUEUE_DEPTH = 10
 _POLL, _SETTLE, _GRACE = 0.1, 1.0, 1.0  # seconds: for the nodes to connect, and for the last mask
@@ -25,9 +25,9 @@ _POLL, _SETTLE, _GRACE = 0.1, 1.0, 1.0  # seconds: for the nodes to connect, and
 class ReplayNode(WorkingNode):
     _output: ExitStack | None = None
 
-    def __init__(self) -> None:
-        super().__init__("replay_node")
-        parameters = Parameters(self, CameraSettings, ReplaySettings)
+    def __init__(self, **options: Any) -> None:
+        super().__init__("replay_node", **options)
+        parameters = Parameters(self, *NODE_GROUPS["replay_node"])
         self._settings = settings = parameters[ReplaySettings]
         if not settings.input:
             raise InputError("the parameter input must name a bag, a video or a folder of images")
@@ -36,6 +36,7 @@ class ReplayNode(WorkingNode):
         self._camera = self.create_publisher(Image, "image", _QUEUE_DEPTH)
         if settings.record:
             self._record(Path(settings.record).expanduser())
+        parameters.check_for_unused()
         self.start_work(self._play)
 
     def destroy_node(self) -> None:

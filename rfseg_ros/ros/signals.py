@@ -1,4 +1,4 @@
-"""Ending a node on SIGINT or SIGTERM, whatever it is doing."""
+"""Ending a node on a signal, whatever it is doing."""
 
 import os
 import signal
@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+from rfseg_ros.program import ending_signals
 
 
 class Signals:
     """A thread of its own takes them, so that no exception can strike in the middle of a call.
 
-    Create it before any other thread. The signals stay blocked, and wait, across a restart.
+    Create it before any other thread.
     """
 
     def __init__(self) -> None:
@@ -22,11 +22,12 @@ class Signals:
         """Seconds that the program gets to notice `received`, before it is ended outright."""
         self.wake: Callable[[], None] | None = None
         """Once this is set, it is called instead, and the program takes the time that it needs."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        self._signals = {signal.SIGINT, *ending_signals()}
+        signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
         threading.Thread(target=self._wait, daemon=True).start()
 
     def _wait(self) -> None:
-        signal.sigwait(_SIGNALS)
+        signal.sigwait(self._signals)
         self.received = True
         if not self.wake:
             time.sleep(self.patience)

@@ -25,26 +25,31 @@ class BoostedClassifier:
     largest_block, smoothing_rule, propagation_rule = 8, "edges", "drift"
     paint = staticmethod(interpolated_canvases)
 
-    def __init__(self, model: Model, stages: int, after_step: AfterStep) -> None:
+    def __init__(self, model: Model, stages: int) -> None:
         self._ladder, self._stages = set_up(model.grid, model.stages[:stages])
-        self._ladder.after_step = after_step
         self.grid = model.grid.zoomed(self._stages[-1].zoom)
         self._verdicts = Verdicts(self.grid, len(model.classes))
 
     def start(self, frame: Array) -> WorkingImage:
+        """Take in a frame, and return it on the model's grid."""
+        return self._ladder.start(frame)
+
+    def prepare(self, after_step: AfterStep) -> WorkingImage:
+        """Do all that comes before the superpixels. Returns the image to find them in."""
         *earlier, last = self._stages
-        self._ladder.start(frame)
         for stage in earlier:
-            self._ladder.climb(stage)
-        self._doubtful = self._ladder.prepare(last.zoom, last.certainty)
+            self._ladder.climb(stage, after_step)
+        self._doubtful = self._ladder.prepare(last.zoom, last.certainty, after_step)
         return self._ladder.image
 
-    def renew(self, superpixels: Superpixels, changes: Changes, least: int) -> tuple[Array, int]:
+    def renew(
+        self, superpixels: Superpixels, changes: Changes, least: int, after_step: AfterStep
+    ) -> tuple[Array, int]:
         """All cells' scores, until the next frame, and how many cells went through the trees."""
         ladder, verdicts = self._ladder, self._verdicts
         cover = verdicts.reopen(superpixels, changes, self._doubtful, ladder.planes, least)
-        ladder.after_step("propagation")
-        ladder.add_trees(self._stages[-1], cover, verdicts.sums)
+        after_step("propagation")
+        ladder.add_trees(self._stages[-1], cover, verdicts.sums, after_step)
         verdicts.add_to(ladder.scores, superpixels.owners, self._doubtful)
         return ladder.scores, len(cover.cells)
 
@@ -58,8 +63,8 @@ class QuadtreeClassifier:
     largest_block, smoothing_rule, propagation_rule = PAPER_LARGEST_BLOCK, "neighbours", "paper"
     paint = staticmethod(plain_canvases)
 
-    def __init__(self, model: Model, forest: DeepForest, trees: int, after_step: AfterStep) -> None:
-        self.grid, self._after_step = model.grid, after_step
+    def __init__(self, model: Model, forest: DeepForest, trees: int) -> None:
+        self.grid = model.grid
         self._trees, self._levels = min(trees or forest.trees, forest.trees), forest.levels
         self._integrals = Integrals(model.grid, forest.method, forest.lab, 0)
         self._walk = Walk.through(forest, self._integrals)
@@ -75,15 +80,19 @@ class QuadtreeClassifier:
 
     def start(self, frame: Array) -> WorkingImage:
         self._integrals.fill(frame)
-        self._after_step("channels")
         return self._integrals.image
 
-    def renew(self, superpixels: Superpixels, changes: Changes, _: int) -> tuple[Array, int]:
+    def prepare(self, _: AfterStep) -> WorkingImage:
+        return self._integrals.image
+
+    def renew(
+        self, superpixels: Superpixels, changes: Changes, _: int, after_step: AfterStep
+    ) -> tuple[Array, int]:
         cells = self._tile_by_tile[changes.stale.ravel()[self._tile_by_tile]]
         sides = superpixels.sides.ravel()[cells]
         ys, xs = centre_pixels(cells, sides, self.grid)
         nodes = self._reach_leaves(ys, xs)
-        self._after_step("forest")
+        after_step("forest")
         if self._gaussians.shape[1]:
             width, height = self.grid.working_size
             places = xs * 256 / width, ys * 256 / height, sides * (128 / self.grid.columns)
@@ -94,7 +103,7 @@ class QuadtreeClassifier:
         else:
             found = average_trees(self._distributions, nodes)
         spread_scores(self._scores, superpixels.owners, cells, found)
-        self._after_step("leaves")
+        after_step("leaves")
         return self._scores, len(cells)
 
     def every(self, stride: int) -> Array:

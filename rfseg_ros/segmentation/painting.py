@@ -9,13 +9,22 @@ round, and has spare columns for vectors to read.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from rfseg_ros.forests.scores import LANES, highest_lane, to_probabilities
 from rfseg_ros.forests.working_image import CELL
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import inlined, kernel
-from rfseg_ros.kernels.vector import Vector, bits, cast, lane_max, load, select, splat, store
+from rfseg_ros.kernels.vector import (
+    Vector,
+    bits,
+    cast,
+    lane_max,
+    load,
+    select,
+    splat,
+    store,
+    trailing_zeros,
+)
 
 _PATCH = CELL * CELL
 _OVERHANG = CELL // 2
@@ -43,14 +52,14 @@ def paint_confidence(scores: Array, labels: Array) -> Array:
 
 def paint_plain_labels(probabilities: Array) -> Array:
     """A canvas with one pixel for each cell of probabilities [rows, columns, lanes], in 255ths."""
-    return _plain_canvas(_best_classes(probabilities))
+    return plain_canvas(_best_classes(probabilities))
 
 
 def paint_plain_confidence(probabilities: Array) -> Array:
-    return _plain_canvas(_highest(probabilities))
+    return plain_canvas(_highest(probabilities))
 
 
-def _plain_canvas(image: Array) -> Array:
+def plain_canvas(image: Array) -> Array:
     canvas = np.zeros((len(image) + CELL, image.shape[1] + CELL + _SPAN), np.uint8)
     canvas[_OVERHANG:-_OVERHANG, _OVERHANG : -_OVERHANG - _SPAN] = image
     return canvas

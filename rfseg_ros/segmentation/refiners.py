@@ -13,6 +13,7 @@ from rfseg_ros.forests.lattice import (
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.scores import in_lanes
 from rfseg_ros.forests.walk import Walk, at_roots
+from rfseg_ros.forests.working_image import WorkingImage
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.segmentation.result import interpolated_canvases, plain_canvases
 from rfseg_ros.segmentation.smoothing import smooth
@@ -26,15 +27,13 @@ class BoostedRefiner:
     def __init__(self, model: Model) -> None:
         self._ladder, self._stages = set_up(model.grid, model.stages)
 
-    def start(self, frame: Array) -> None:
-        self._ladder.after_step = lambda _: None
-        self._ladder.start(frame)
+    def start(self, frame: Array) -> WorkingImage:
+        return self._ladder.start(frame)
 
     def maps(self, after_step: AfterStep, smoothing: bool) -> Iterator[Array]:
         ladder = self._ladder
-        ladder.after_step = after_step
         for stage in self._stages:
-            ladder.climb(stage)
+            ladder.climb(stage, after_step)
             yield smooth(ladder.scores, ladder.planes) if smoothing else ladder.scores.copy()
 
 
@@ -51,8 +50,9 @@ class ContextRefiner:
         ys, xs = lattice(*model.grid.working_size, stride)
         self._places, self._shape = self._integrals.places(ys, xs), (ys.size, xs.size, -1)
 
-    def start(self, frame: Array) -> None:
+    def start(self, frame: Array) -> WorkingImage:
         self._integrals.fill(frame)
+        return self._integrals.image
 
     def maps(self, after_step: AfterStep, smoothing: bool) -> Iterator[Array]:
         nodes, probabilities = at_roots(self._forest.trees, len(self._places)), None

@@ -1,11 +1,10 @@
 """Removing small regions from a mask."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from rfseg_ros.kernels.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
-from rfseg_ros.kernels.vector import bits, load
+from rfseg_ros.kernels.vector import bits, load, trailing_zeros
 
 _SPAN = 64  # pixels in one vector
 

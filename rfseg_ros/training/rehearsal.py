@@ -63,9 +63,10 @@ def rehearse(
 
 
 def _maps(model: Model) -> Callable[[Array], Iterable[Result]]:
+    """Without the blind check, as the real model will have taken its limits from these images."""
     if model.refinements:
-        return AnytimeSegmenter(model).refine
-    segment = Segmenter(model, propagation=False).segment
+        return AnytimeSegmenter(model, blind_check=False).refine
+    segment = Segmenter(model, propagation=False, blind_check=False).segment
     return lambda image: [segment(image)]
 
 

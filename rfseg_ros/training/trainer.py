@@ -10,7 +10,9 @@ import numpy as np
 
 from rfseg_ros.forests.boosted import Stage
 from rfseg_ros.forests.footprint import check_ladder
+from rfseg_ros.forests.low_texture import LowTexture
 from rfseg_ros.forests.model import Model
+from rfseg_ros.segmentation.blindness import BlindCheck
 from rfseg_ros.segmentation.quadtree import PAPER_GRID
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.context_forest import grow_context_forest
@@ -33,16 +35,20 @@ def train(
     With `sketch_of`, the model is a quick one of the shape that those examples would get.
     """
     workers, classes = ThreadPoolExecutor(os.cpu_count()), examples.classes
-    as_model = partial(Model, classes, notes=notes, in_colour=examples.in_colour)
+    grid = PAPER_GRID if settings.method == "quadtree" else examples.grid
+    low_texture = BlindCheck(grid, LowTexture()).sample(image for image, _ in examples.pairs)
+    as_model = partial(
+        Model, classes, grid, notes=notes, in_colour=examples.in_colour, low_texture=low_texture
+    )
     try:
         job = examples, settings, workers, progress
         if settings.method == "quadtree":
-            return as_model(PAPER_GRID, grow_quadtree_forest(*job))
+            return as_model(grow_quadtree_forest(*job))
         if settings.method == "context":
-            return as_model(examples.grid, grow_context_forest(*job))
+            return as_model(grow_context_forest(*job))
         plan = plan_ladder(sketch_of or examples, settings, sketch=bool(sketch_of))
         check_ladder(examples.grid, len(classes), [(rung.zoom, rung.trees) for rung in plan])
-        return as_model(examples.grid, _grow_ladder(plan, *job))
+        return as_model(_grow_ladder(plan, *job))
     finally:
         workers.shutdown(cancel_futures=True)
 

@@ -7,6 +7,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from blind_frames import blind_frames
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 from rfseg_ros.cli.main import main
@@ -105,6 +106,17 @@ def test_one_image_gives_one_mask(rfseg, dataset, tmp_path):
     )
 
 
+@pytest.mark.parametrize("flags", [[], ["--anytime"]])
+def test_blind_frames_are_unlabeled_and_reported(rfseg, drive, tmp_path, flags):
+    (tmp_path / "photos").mkdir()
+    good = drive.frame(600)[0]
+    for kind, (frame, _) in (blind_frames(good) | {"z": (good, "")}).items():
+        cv2.imwrite(f"photos/{kind}.png", frame)
+    assert "not for commercial use" in rfseg("segment", "photos", "-o", "masks", *flags)
+    assert [(mask == 255).mean() for mask in read_masks(tmp_path / "masks")] == [1] * 6 + [0]
+    assert re.search("6 frames .* the first is fog, where .* no contrast", rfseg.warnings)
+
+
 def test_a_video_gives_masks_or_an_overlay(rfseg, video, model, model_path, tmp_path):
     segmenter, frames = Segmenter(model), np.array(list(open_recording(video)))
     masks = np.array([segmenter.segment(frame).mask for frame in frames])
@@ -175,6 +187,15 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("segment data/labels/0000.png -o data/labels --overwrite", "is the input"),
         ("segment data/images -o mask.png", "must be a folder"),
         ("segment data/images/0000.jpg -o mask.jpg", "must be a folder"),
+        ("segment data/images -o masks --trees 3", "trees does not apply to a boosted"),
+        ("segment data/images -o masks --anytime --stages 3", "stages does not apply with --any"),
+        ("segment data/images -o masks --anytime --sequence", "--sequence does not apply"),
+        ("segment data/images -o masks --stride 2", "stride does not apply"),
+        ("segment data/images -o masks --refresh-period 2", "pass --sequence"),
+        ("segment data/images -o masks --no-quadtree --max-variance 2", "with --no-quadtree"),
+        ("segment data/images -o masks --bit-depth 12", "bit_depth does not apply"),
+        ("evaluate street-context data --stages 3", "stages does not apply to a context"),
+        ("evaluate street-quadtree data --stride 3", "stride does not apply to a quadtree"),
         ("segment data/images -o masks --min-confidence 2", "min_confidence must be from"),
     ],
 )

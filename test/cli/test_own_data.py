@@ -127,7 +127,7 @@ def test_train_sums_up_the_labels_and_ends_with_held_out_scores(rfseg, own_datas
     assert np.array_equal(*leaves)  # so the saved model has learnt from every image
 
 
-@pytest.mark.parametrize("mishap", ["interrupt", "full disk"])
+@pytest.mark.parametrize("mishap", ["interrupt", "hang-up", "full disk"])
 def test_a_mishap_leaves_the_old_model(dataset, tmp_path, mishap):
     (old := tmp_path / "model.npz").write_text("old")
     command = [sys.executable, "-m", "rfseg_ros", "train", dataset, "-o", old, "--overwrite"]
@@ -140,10 +140,20 @@ def test_a_mishap_leaves_the_old_model(dataset, tmp_path, mishap):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     ) as process:
         if process.stdout.readline():
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGHUP if mishap == "hang-up" else signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == (130 if mishap == "interrupt" else 1)
+    assert process.returncode == (1 if mishap == "full disk" else 130)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_training_goes_on_when_its_reader_leaves(dataset, tmp_path):
+    model = tmp_path / "model.npz"
+    command = [sys.executable, "-m", "rfseg_ros", "train", dataset, "-o", model, *map(str, QUICK)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert b"20 images" in process.stdout.readline()
+        process.stdout.close()
+    assert process.returncode == 0
+    assert load_model(model).stages
 
 
 class Page(HTMLParser):

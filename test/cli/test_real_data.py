@@ -3,7 +3,9 @@ from itertools import pairwise
 
 import pytest
 
+from rfseg_ros import Segmenter, load_model
 from rfseg_ros.cli.main import main
+from rfseg_ros.media.recording import open_recording
 
 
 @pytest.fixture
@@ -65,3 +67,18 @@ def test_the_benchmarks_rival_is_the_network_at_its_known_accuracy(real_data):
     pairs = ((labels, rival(image)) for image, labels in dataset)
     scores = score_masks(pairs, dataset.labelmap.classes)
     assert scores["miou"] == pytest.approx(48.9, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        *("camvid/val", "camvid/test", "dubai/train", "dubai/test", "ycor/test"),
+        *("kitti_road/images", "kitti_drive/images", "labelmefacade/images"),
+    ],
+)
+def test_the_blind_check_spares_real_pictures(real_data, folder):
+    if not (real_data / folder).is_dir():
+        pytest.skip(f"there is no {folder}")
+    segmenter = Segmenter(load_model("street"), stages=1)
+    lost = [segmenter.segment(frame).blind_share for frame in open_recording(real_data / folder)]
+    assert sum(lost) / len(lost) <= 0.005

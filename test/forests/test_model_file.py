@@ -8,6 +8,7 @@ import pytest
 from builders import blocky_frame, random_deep_model, random_model
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter, load_model, save_model
+from rfseg_ros.forests.low_texture import LowTexture
 from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.forests.model_file import find_model
 from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, count_planes
@@ -57,7 +58,7 @@ def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
-        ({"version": 2}, "format version 2"),
+        ({"version": 3}, "format version 3"),
         ({"grid": {"rows": 0, "columns": 4}}, "grid needs"),
         ({"grid": {"rows": 10**6, "columns": 4}}, "grid needs"),
         ({"grid": {"rows": 4.0, "columns": 4}}, "grid needs"),
@@ -99,6 +100,9 @@ def probes(*probe):
         ({"stage0_thresholds": np.zeros((5, 8))}, "thresholds must be uint8"),
         ({"stage0_leaves": np.zeros((5, 255, 3), np.int8)}, "leaves must be"),
         ({"stage0_leaves": np.array([{"pickled": 1}])}, "allow_pickle"),
+        ({"low_texture_frames": np.zeros((3, 5), np.float32)}, "low_texture_frames must be"),
+        ({"low_texture_colours": np.zeros((8, 8, 8), bool)}, "low_texture_colours must be"),
+        ({"low_texture_frames": np.full((1, 6), np.nan, np.float32)}, "must hold numbers"),
         ({"padding": np.broadcast_to(np.uint8(0), 257 << 20)}, "unpacks to more"),
         (
             {
@@ -151,6 +155,15 @@ def test_a_file_of_version_1_gives_the_masks_that_it_always_has(method):
     *_, result = list(results) or [Segmenter(model).segment(frame)]
     expected = cv2.imread(str(folder / f"v1-{method}.png"), cv2.IMREAD_UNCHANGED).astype(int)
     assert (abs(np.hstack([result.mask * 40, result.confidence]) - expected) <= 1).mean() > 0.999
+
+
+def test_a_file_of_version_2_keeps_its_low_texture_samples():
+    folder = Path(__file__).parents[1] / "fixtures"
+    model, frame = load_model(folder / "v2-boosted.npz"), cv2.imread(str(folder / "v2-frame.png"))
+    assert model.low_texture.colours[5, 5, 5]
+    assert Segmenter(replace(model, low_texture=LowTexture())).segment(frame).blind_share == 1
+    expected = cv2.imread(str(folder / "v2-boosted.png"), cv2.IMREAD_UNCHANGED)
+    assert (Segmenter(model).segment(frame).mask * 40 == expected).mean() > 0.999
 
 
 def test_a_small_model_that_would_need_vast_memory_is_refused(rng):

@@ -6,28 +6,39 @@ import pytest
 from rfseg_ros.media.exposure import find_flaw
 from rfseg_ros.ros.health import ERROR, LOST, OK, OVERTAKEN, WARN, Gaps, Health, Links
 from rfseg_ros.ros.rate_cap import RateCap
+from rfseg_ros.ros.staleness import Staleness
 from rfseg_ros.settings import NodeSettings
 
+LINKS = Links("/image", "/image (reliable)", has_publishers=True)
 
-def report(latencies, silence=0.1, busy=0, lost=0, has_publishers=True):
+
+def report(latencies, silence=0.1, busy=0, lost=0, blind=(), **links):
     clock = SimpleNamespace(now=0)
-    health = Health(lambda: clock.now)
+    health = Health("try this", lambda: clock.now)
     health.busy_for, clock.now = lambda: busy, 1
     for seconds in latencies:
         health.count_received(True)
         health.count_processed(seconds)
+    for share in blind:
+        health.note_blindness("mud" if share else "", share)
     health.count_dropped(LOST, lost)
     clock.now += silence
-    return health.report(Links("/image", has_publishers, ""), NodeSettings())
+    return health.report(LINKS._replace(**links), NodeSettings())
 
 
 @pytest.mark.parametrize(
     ("events", "level", "words"),
     [
         ({}, OK, "Running"),
-        ({"silence": 1.1}, WARN, "large_images.xml"),
-        ({"silence": 3.1, "has_publishers": False}, ERROR, "No frames"),
-        ({"lost": 2}, WARN, "large_images.xml"),
+        ({"silence": 1.1}, WARN, "if it is sending, try this"),
+        ({"silence": 3.1, "has_publishers": False}, ERROR, "No frames: /image has no publisher"),
+        ({"silence": 2, "has_publishers": False, "other_topics": ["/a", "/b"]}, WARN, "/a, /b"),
+        ({"lost": 2}, WARN, "lost on the way; try this"),
+        ({"blind": [0, 1]}, ERROR, "is blind: mud"),
+        ({"blind": [0.3]}, WARN, "is 30% blind: mud"),
+        ({"blind": [1, 1, 0]}, OK, "Running"),
+        ({"unmatched": ["/overlay"]}, WARN, "does not match /overlay"),
+        ({"wrong_type": "/image carries text"}, ERROR, "carries text"),
         ({"busy": 5}, ERROR, "Stuck"),
         ({"latencies": [0.01, 0.01, 0.3]}, WARN, "Latency"),
         ({"latencies": [0.01, 0.3, 0.3], "lost": 1}, ERROR, "max_latency_ms. Frames are lost"),
@@ -37,6 +48,34 @@ def test_the_worst_finding_sets_the_level(events, level, words):
     status = report(**{"latencies": [0.01]} | events)
     assert status.level == level
     assert words in status.summary
+
+
+TIMES = np.arange(100, 104, 0.1)
+
+
+def stale_signs(stamps, pictures=None, times=TIMES):
+    clock = SimpleNamespace(now=0)
+    staleness = Staleness(lambda: clock.now)
+    for clock.now, stamp, picture in zip(times, stamps, pictures or range(40), strict=True):
+        # Only the last byte differs, which a look at a part of the frame would miss.
+        data = bytes(20_000) + bytes([picture])
+        staleness.observe(data, round(stamp * 1e9), round(clock.now * 1e9), timeout=1)
+    return " ".join(staleness.warnings())
+
+
+def test_identical_frames_are_noticed_unless_a_driver_only_repeats_a_few():
+    assert "identical for 3 s" in stale_signs(TIMES, [*range(10), *[9] * 30])
+    assert not stale_signs(TIMES, [number // 4 for number in range(40)])
+    assert not stale_signs(TIMES, [*[0] * 39, 1])
+
+
+def test_only_a_growing_age_of_the_stamps_is_noticed():
+    assert "behind the clock by 2.0 s" in stale_signs(TIMES * 0.49)
+    assert "behind the clock by 3.9 s" in stale_signs([7] * 40)
+    paused = TIMES + 60 * (TIMES > 102)
+    assert not stale_signs(TIMES, times=paused)
+    for fine in TIMES - 90, TIMES + 90, 0 * TIMES, TIMES % 1.5 + 1:  # offset, unset or looped
+        assert not stale_signs(fine)
 
 
 def test_a_gap_is_a_loss_only_if_the_node_was_idle():

@@ -12,10 +12,11 @@ import pytest
 pytest.importorskip("rclpy")
 
 from builders import LITTER
-from live import PATIENCE, image_message, pixels
+from live import PATIENCE, image_message, node_command, pixels
 from rcl_interfaces.srv import GetParameters
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+from rfseg_ros.ros.launch_plan import plan_nodes
 
 LAUNCH = ["ros2", "launch", "rfseg_ros", "segmentation.launch.py"]
 needs_launch = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2launch is not installed")
@@ -119,6 +120,89 @@ def test_launch_arguments_reach_the_nodes(
     assert rig.log.read_text().count("finished cleanly") == bool(realtime) + bool(anytime)
 
 
+@pytest.mark.parametrize("first", ["/**", "/{namespace}/segmentation_node"])
+def test_a_launch_argument_wins_over_every_section_of_the_file(rig, drive, tmp_path, first):
+    """As `ros2 launch` would start the node, which this test can do without it."""
+    sections = sorted(["/**", "/{namespace}/segmentation_node"], key=lambda each: each != first)
+    values = "{model: lost.npz, min_confidence: 0.1, smoothing: false}"
+    (path := tmp_path / "own.yaml").write_text(
+        "".join(
+            f"{each.format(namespace=rig.namespace[1:])}: {{ros__parameters: {values}}}\n"
+            for each in sections
+        )
+    )
+    plan, _ = plan_nodes({"model": "street", "min_confidence": "0.9"}, replay=False)
+    *node, ros_args = node_command()
+    names = "-r", f"__ns:={rig.namespace}"
+    rig.run([*node, *plan.arguments, ros_args, *names, "--params-file", path])
+    check_answers(rig, drive.frame(600)[0], "image", "street", min_confidence=0.9, smoothing=False)
+
+
+def test_a_package_without_its_bundled_models_runs_and_compiles_another(
+    rig, model_path, drive, tmp_path
+):
+    package = Path(__file__).parents[2] / "rfseg_ros"
+    shutil.copytree(
+        package, tmp_path / "rfseg_ros", ignore=shutil.ignore_patterns("*.npz", "__py*__")
+    )
+    rfseg = [sys.executable, "-m", "rfseg_ros"]
+    assert (
+        b"models are: none"
+        in subprocess.run([*rfseg, "info"], cwd=tmp_path, capture_output=True).stderr
+    )
+    subprocess.run([*rfseg, "compile", model_path], cwd=tmp_path, check=True)
+    arguments = "-r", f"__ns:={rig.namespace}", "-p", f"model:={model_path}"
+    rig.run([*node_command(), *arguments], cwd=tmp_path)
+    check_answers(rig, drive.frame(600)[0], "image", model_path)
+
+
+@needs_launch
+def test_any_parameter_is_a_launch_argument_that_wins(rig, sourced, drive, tmp_path):
+    (path := tmp_path / "own.yaml").write_text(
+        "/**: {ros__parameters: {model: lost.npz}}\n"
+        "/**/segmentation_node: {ros__parameters: {model: lost.npz, min_confidence: 0.1}}"
+    )
+    given = f"namespace:={rig.namespace}", "model:=street", "min_confidence:=0.9", "min_region:=9"
+    rig.run([*sourced, *LAUNCH, f"params_file:={path}", *given])
+    frame = drive.frame(600)[0]
+    check_answers(rig, frame, "image", "street", "street", min_confidence=0.9, min_region=9)
+
+
+ENCLOSING = """<launch>
+  <arg name="mode" default="field"/> <arg name="images" default="5"/>
+  <include file="$(find-pkg-share rfseg_ros)/launch/segmentation.launch.py">
+    <arg name="{name}" value="camera"/>
+  </include>
+  <arg name="max_rate" default="its own"/> <log message="max_rate is $(var max_rate)"/>
+</launch>"""
+
+
+@needs_launch
+def test_an_enclosing_files_own_arguments_pass_but_not_its_mistakes(rig, sourced, drive, tmp_path):
+    (path := tmp_path / "robot.launch.xml").write_text(ENCLOSING.format(name="imgae"))
+    command = [*sourced, *LAUNCH[:2], path, "mode:=road", f"namespace:={rig.namespace}"]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert run.returncode != 0
+    assert "did you mean 'image'" in run.stdout + run.stderr
+    path.write_text(ENCLOSING.format(name="image"))
+    rig.run(command)
+    check_answers(rig, drive.frame(600)[0], "camera", "street", "street")
+    assert rig.stop() == 0
+    assert "max_rate is its own" in rig.log.read_text()
+
+
+@needs_launch
+def test_the_second_camera_does_not_inherit_the_first_ones_model(rig, sourced, model_path, drive):
+    rig.run([*sourced, *LAUNCH[:-1], "two_cameras.launch.py", f"front_model:={model_path}"])
+    frame = drive.frame(600)[0]
+    for side, model in ("front", model_path), ("rear", "street"):
+        rig.listen(topic := f"/{side}/segmentation/mask")
+        camera = rig.camera(f"/{side}/image_raw")
+        rig.wait(lambda c=camera, t=topic: c.publish(image_message(frame)) or rig.received[t])
+        expected = Segmenter(load_model(model)).segment(frame).mask
+        assert np.array_equal(pixels(rig.received[topic][0]), expected)
+
+
 @needs_launch
 def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_path):
     from bags import read_bag, write_bag
@@ -143,6 +227,9 @@ def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_
         ("model:=lost.npz", "lost.npz"),
         ("anytime_model:=lost.npz", "lost.npz"),
         ("params_file:=lost.yaml", "lost.yaml"),
+        ("imgae:=/camera", "did you mean 'image'"),
+        ("trees:=3", "trees does not apply to a boosted model"),
+        ("stages:=3 realtime:=false", "stages does not apply"),
         ("anytime:=perhaps", "perhaps"),
         ("realtime:=false anytime:=false", "nothing to start"),
     ],

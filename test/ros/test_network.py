@@ -12,7 +12,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from live import PATIENCE, node_command, with_profile
+from live import PATIENCE, node_command, unconfigured
 
 ROOT = Path(__file__).parents[2]
 HOSTS = "camera", "robot", "planner"
@@ -60,14 +60,13 @@ def network():
 
 
 def test_output_resumes_when_a_cut_link_is_restored(network, dataset, model_path, tmp_path):
-    environment = with_profile(ROOT / "config/large_images.xml")
     log = tmp_path / "wheels.log"
 
     def start(host, *command, **options):
         if not (identity := tmp_path / host).exists():
             identity.write_text(uuid.uuid4().hex + "\n")
         inside = ["ip", "netns", "exec", network + host, "sh", "-ec", OWN_HOST, identity, *command]
-        process = stack.enter_context(subprocess.Popen(inside, env=environment, **options))
+        process = stack.enter_context(subprocess.Popen(inside, env=unconfigured(), **options))
         stack.callback(process.kill)
         return process
 
@@ -89,7 +88,7 @@ def test_output_resumes_when_a_cut_link_is_restored(network, dataset, model_path
                 "planner",
                 "sh",
                 "-c",
-                '"$0" "$1" & exec "$0" -c "$2"',
+                '"$0" "$1" --ros-args -p max_age:=1e10 & exec "$0" -c "$2"',
                 sys.executable,
                 example,
                 PRINT_COMMANDS,

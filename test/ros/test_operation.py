@@ -51,7 +51,8 @@ def best(model, name, frame, shape=None, **settings):
 
 
 def test_every_encoding_gives_the_pictures_mask_and_starts_afresh(rig, start, model):
-    camera, segmenter = start(MASK, CONFIDENCE), Segmenter(model, propagation=False)
+    camera = start(MASK, CONFIDENCE, blind_check="false")  # the picture is a smooth gradient
+    segmenter = Segmenter(model, propagation=False, blind_check=False)
     for number, (encoding, encoded) in enumerate(ENCODED.items()):
         sent = Image(**vars(message(encoding, encoded, padding=3, big_endian=number % 4 // 2)))
         sent.header.stamp.sec, sent.header.stamp.nanosec = 1, number
@@ -81,7 +82,7 @@ def test_bad_compressed_frames_are_dropped_by_cause(rig, start, frame):
 def test_a_12_bit_camera_and_a_grey_one_are_flagged(rig, start, model, frame):
     camera, sent = start(MASK, input_timeout=100), image_message(np.uint16(frame) << 4, 1, "bgr16")
     rig.exchange(camera, sent)
-    assert rig.until_status("at most 12 bits")["level"] == DiagnosticStatus.WARN
+    assert rig.until_status("at most 12 bits")["level"] == DiagnosticStatus.ERROR  # too dark
     assert not rig.set(bit_depth=12)
     assert np.array_equal(pixels(*rig.exchange(camera, sent)), Segmenter(model).segment(frame).mask)
     grey = image_message(frame[..., 1].copy(), 1, "mono8")
@@ -165,10 +166,12 @@ def test_diagnostics_follow_latency_silence_and_qos(rig, start, frame):
     assert status["level"] == DiagnosticStatus.ERROR
     assert 0 < float(status["cells propagated (%)"]) < 100
     rig.wait(lambda: rig.status()["level"] == DiagnosticStatus.ERROR)
-    assert "large_images.xml" in rig.until_status("No frames")["message"]
+    assert "PROFILES_FILE suits large images" in rig.until_status("No frames")["message"]
     assert not rig.received[MASK]  # nothing is sent again
+    assert not rig.set(input_timeout=1000, max_latency_ms=60000)
     rig.listen(CONFIDENCE, qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
-    rig.until_status(f"does not match {rig.namespace}/{CONFIDENCE}")
+    status = rig.until_status(f"does not match {rig.namespace}/{CONFIDENCE}")
+    assert status["level"] == DiagnosticStatus.WARN
 
 
 SUBSCRIBER = """
@@ -230,22 +233,3 @@ def test_a_node_starts_with_nowhere_to_write(rig, start, model, frame, monkeypat
     [mask] = rig.exchange(start(MASK), image_message(frame))
     assert np.array_equal(pixels(mask), Segmenter(model).segment(frame).mask)
     assert rig.log.read_text().count("Compiling") == 1
-
-
-def test_the_example_steers_to_the_road_and_stops_without_masks(rig, start, drive, frame):
-    from geometry_msgs.msg import Twist
-
-    camera, example = start(), Path(__file__).parents[2] / "examples/follow_road.py"
-    rig.listen("cmd_vel", Twist)
-    rig.run([sys.executable, example, "--ros-args", "-r", f"__ns:={rig.namespace}"])
-    commands = rig.received["cmd_vel"]
-    for shift, turn in (70, 1), (-70, -1):  # the road lies to the left, then to the right
-        picture = frame[:, np.clip(np.arange(192) + shift, 0, 191)]
-        picture[:, slice(122, None) if shift > 0 else slice(70)] = frame[0, 0]
-
-        def turns(picture=picture, turn=turn):
-            camera.publish(image_message(picture, 1))
-            return commands and commands[-1].linear.x > 0 and commands[-1].angular.z * turn > 0.2
-
-        rig.wait(turns)
-    rig.wait(lambda: commands[-1] == Twist())

@@ -13,7 +13,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from live import image_message, pixels
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Image
 
 from rfseg_ros import Segmenter, load_model
 from rfseg_ros.media.colouring import Palette
@@ -158,6 +158,7 @@ def test_the_input_follows_its_publishers(rig, model, model_path, scene):
         ("camera/raw", raw, False, "camera/raw (best effort)"),
         ("camera/raw", raw, True, "camera/raw (reliable)"),
         ("camera/raw/compressed", compressed, True, "camera/raw/compressed (reliable)"),
+        ("camera/raw", compressed, True, "camera/raw (reliable)"),
     ]:
         camera = rig.camera(topic, type(message), reliable)
         rig.wait(lambda source=source: rig.status()["input"] == f"{rig.namespace}/{source}")
@@ -166,9 +167,7 @@ def test_the_input_follows_its_publishers(rig, model, model_path, scene):
         rig.node.destroy_publisher(camera)
 
 
-def test_a_first_start_compiles_once_and_keeps_its_arguments(
-    rig, model, model_path, scene, tmp_path, monkeypatch
-):
+def test_a_first_start_says_that_it_compiles(rig, model, model_path, scene, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
     rig.listen(MASK)
     rig.start(model=model_path)
@@ -177,12 +176,37 @@ def test_a_first_start_compiles_once_and_keeps_its_arguments(
     [mask] = rig.exchange(camera, image_message(scene[0]))
     assert np.array_equal(pixels(mask), Segmenter(model).segment(scene[0]).mask)
     assert rig.log.read_text().count("Compiling") == 1
-    assert b"RFSEG_RESTARTED=1" in Path(f"/proc/{rig.process.pid}/environ").read_bytes()
 
 
 def test_a_compressed_topic_can_be_named_outright(rig, model_path):
     rig.start("-r", "image:=front/compressed", model=model_path)
     assert rig.status()["input"] == f"{rig.namespace}/front/compressed (reliable)"
+
+
+def test_a_topic_is_read_by_its_type_whatever_its_name(rig, model, model_path, scene):
+    rig.listen(MASK)
+    camera = rig.node.create_publisher(Image, "front/compressed", 1)
+    rig.start("-r", "image:=front/compressed", model=model_path)
+    rig.wait(camera.get_subscription_count)
+    rig.status()
+    [mask] = rig.exchange(camera, image_message(scene[0]))
+    assert np.array_equal(pixels(mask), Segmenter(model).segment(scene[0]).mask)
+
+
+def test_the_console_lists_the_cameras_when_the_topic_has_no_publisher(rig):
+    rig.node.create_publisher(CompressedImage, "/a_camera/jpeg", 1)
+    rig.start("-r", "image:=imgae")
+    advice = f"{rig.namespace}/imgae has no publisher; set image:= to one of /a_camera/jpeg"
+    rig.wait(lambda: advice in rig.log.read_text())
+    assert "segmentation/mask" not in rig.until_status(advice)["message"]
+    assert "Using the model street. Trained on" in rig.log.read_text()
+    assert "not for commercial use" in rig.log.read_text()
+
+
+def test_a_live_setting_that_the_model_has_no_use_for_is_refused(rig):
+    rig.start(model="street-quadtree")
+    assert "min_run does not apply to a quadtree model" in rig.set(min_run=3)
+    assert not rig.set(min_region=3)
 
 
 def test_nothing_is_computed_without_subscribers(rig, model_path, scene):
@@ -214,7 +238,7 @@ def test_parameters_are_described_and_qos_can_be_overridden(rig, model_path):
         [publisher] = rig.node.get_publishers_info_by_topic(f"{rig.namespace}/{topic}")
         assert publisher.qos_profile.reliability == ReliabilityPolicy[policy]
     assert "Ignoring the unknown parameter 'meant_for_another_node'" in rig.log.read_text()
-    assert "deadline_ms" not in rig.log.read_text()
+    assert "Leaving deadline_ms to the other nodes" in rig.log.read_text()
 
 
 def test_label_info_reaches_a_late_subscriber(rig, camera, model):
@@ -226,7 +250,7 @@ def test_label_info_reaches_a_late_subscriber(rig, camera, model):
     assert {each.class_id: each.class_name for each in info.class_map} == names
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_the_node_cleanly(rig, camera, scene, how):
     rig.exchange(camera, image_message(scene[0]))
     assert rig.stop(how) == 0

@@ -34,7 +34,7 @@ def test_an_unseen_stretch_of_road_gets_better_with_each_finer_grid(model):
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
 @pytest.mark.parametrize("zooms", [(0,), (1,), (-1, -1, 1), (-1, 0, 0, 1, 1)])
 def test_every_stage_gives_whole_images_of_the_frames_size(rng, classes, zooms):
-    segmenter = AnytimeSegmenter(random_model(rng, classes, zooms=zooms))
+    segmenter = AnytimeSegmenter(random_model(rng, classes, zooms=zooms), blind_check=False)
     for shape in (1, 1), (2, 900), (131, 77):
         results = list(segmenter.refine(blocky_frame(rng, *shape)))
         assert len(results) == len(zooms)

@@ -16,7 +16,9 @@ from rfseg_ros.segmentation.quadtree import PAPER_GRID, find_superpixels
 )
 @pytest.mark.parametrize("sides", [0, 2])
 def test_a_quadtree_model_labels_any_frame(rng, classes, settings, sides):
-    segmenter = Segmenter(random_deep_model(rng, "quadtree", classes, sides=sides), **settings)
+    segmenter = Segmenter(
+        random_deep_model(rng, "quadtree", classes, sides=sides), blind_check=False, **settings
+    )
     for shape in (1, 1), (1, 1), (2, 900), (131, 77):
         result = segmenter.segment(blocky_frame(rng, *shape))
         assert result.mask.shape == result.confidence.shape == shape
@@ -25,10 +27,10 @@ def test_a_quadtree_model_labels_any_frame(rng, classes, settings, sides):
 
 def test_a_superpixel_takes_the_label_of_its_centre_pixel(rng):
     model, frame = random_deep_model(rng, "quadtree", grid=PAPER_GRID), blocky_frame(rng, 512, 512)
-    every_pixel = Segmenter(model, baseline_stride=1).segment(frame)
+    every_pixel = Segmenter(model, baseline_stride=1, blind_check=False).segment(frame)
     (image := WorkingImage(PAPER_GRID)).fill(frame)
     sides = find_superpixels(image.pixels, PAPER_GRID, 16, 49).sides.astype(int)
-    result = Segmenter(model, smoothing=False).segment(frame)
+    result = Segmenter(model, smoothing=False, blind_check=False).segment(frame)
     assert len(np.unique(result.mask)) > 1
     for row, column in np.argwhere(sides):
         size = 4 * sides[row, column]

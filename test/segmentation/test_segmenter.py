@@ -1,9 +1,13 @@
+import gc
+import pickle
 import subprocess
 import sys
+import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import CLASS_COUNTS, blocky_frame, random_model
+from builders import CLASS_COUNTS, blocky_frame, random_deep_model, random_model
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
 from rfseg_ros.media.rendered_drive import RenderedDrive
@@ -27,7 +31,7 @@ def test_an_unseen_stretch_of_road_is_labelled_well_at_any_size(model, size):
 
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
 def test_any_frame_and_class_count_gives_whole_images(rng, classes):
-    segmenter = Segmenter(random_model(rng, classes))
+    segmenter = Segmenter(random_model(rng, classes), blind_check=False)
     for shape in (1, 1), (2, 900), (900, 2), *rng.integers(1, 300, (5, 2)):
         result = segmenter.segment(blocky_frame(rng, *shape))
         for image in result.mask, result.confidence:
@@ -115,13 +119,66 @@ def test_a_wrong_setting_is_named(model, settings):
         Segmenter(model, **settings)
 
 
+@pytest.mark.parametrize(
+    ("kind", "method", "settings", "case"),
+    [
+        (Segmenter, "boosted", {"trees": 3}, "boosted model"),
+        (Segmenter, "boosted", {"baseline_stride": 3}, "boosted model"),
+        (Segmenter, "boosted", {"refresh_period": 3, "propagation_rule": "paper"}, "paper"),
+        (Segmenter, "quadtree", {"stages": 3}, "quadtree model"),
+        (Segmenter, "quadtree", {"min_run": 3}, "quadtree model"),
+        (Segmenter, "quadtree", {"refresh_period": 3}, "paper"),
+        (Segmenter, "quadtree", {"max_variance": 3, "baseline_stride": 3}, "baseline_stride"),
+        (AnytimeSegmenter, "boosted", {"stride": 3}, "boosted model"),
+    ],
+)
+def test_a_setting_that_does_not_apply_is_refused(rng, kind, method, settings, case):
+    model = random_model(rng) if method == "boosted" else random_deep_model(rng, method)
+    with pytest.raises(InputError, match=f"{next(iter(settings))} does not apply .*{case}"):
+        kind(model, **settings)
+
+
+def test_a_setting_that_cannot_change_between_frames_is_refused(model):
+    segmenter = Segmenter(model)
+    with pytest.raises(InputError, match="stages can only be set when"):
+        segmenter.settings = replace(segmenter.settings, stages=1)
+
+
+def each_kind(rng, frame):
+    """Every pairing of a segmenter and a method, with its results of a frame."""
+    for model in random_model(rng), random_deep_model(rng, "quadtree"):
+        yield (segmenter := Segmenter(model)), [segmenter.segment(frame)]
+    for model in random_model(rng), random_deep_model(rng, "context"):
+        yield (segmenter := AnytimeSegmenter(model)), list(segmenter.refine(frame, lambda: True))
+
+
+def test_a_dropped_segmenter_is_freed_at_once(rng, frame):
+    list(each_kind(rng, frame))  # compiling keeps references to its callers
+    gc.disable()
+    try:
+        dropped = [weakref.ref(segmenter) for segmenter, _ in each_kind(rng, frame)]
+        assert [each() for each in dropped] == [None] * 4
+    finally:
+        gc.enable()
+
+
+def test_a_result_can_be_pickled_before_its_confidence_is_read(rng, frame):
+    for picture in frame, 0 * frame:
+        for _, [result] in each_kind(rng, picture):
+            copy = pickle.loads(pickle.dumps(result))
+            assert copy.blindness == result.blindness
+            assert np.array_equal([copy.mask, copy.confidence], [result.mask, result.confidence])
+
+
 def test_the_library_starts_no_thread_and_touches_neither_opencv_nor_ros():
     program = """
 import os, sys, numpy
 threads, environment = os.listdir("/proc/self/task"), dict(os.environ)
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
-list(AnytimeSegmenter(load_model("street")).refine(numpy.zeros((720, 960, 3), "u1")))
-Segmenter(load_model("street")).segment(numpy.zeros((720, 960, 3), "u1")).confidence
+frame = numpy.random.default_rng(0).integers(256, size=(90, 120, 3), dtype="u1")
+frame = frame.repeat(8, 0).repeat(8, 1) // 4 + numpy.uint8(numpy.arange(960) // 8)[:, None]
+list(AnytimeSegmenter(load_model("street")).refine(frame))
+assert Segmenter(load_model("street")).segment(frame).confidence.any()
 if "scipy" not in sys.modules:  # numba loads it if it can, with a pool that stays idle
     assert os.listdir("/proc/self/task") == threads
 assert os.environ == environment

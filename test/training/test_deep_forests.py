@@ -134,5 +134,5 @@ def test_a_few_labelled_pixels_are_enough_for_a_model(examples, method):
 
 
 def test_a_setting_of_another_method_is_refused():
-    with pytest.raises(InputError, match="gaussians is a setting of the method quadtree only"):
+    with pytest.raises(InputError, match="gaussians does not apply to the method boosted"):
         TrainingSettings(gaussians=1)

@@ -1,21 +1,26 @@
 """Keeping DDS on this host."""
 
 import os
-from importlib.metadata import distributions
 from pathlib import Path
+
+from rfseg_ros.ros.transport import profile_variable
+
+LOOPBACK_ONLY = [
+    *("unshare", "--map-root-user", "--net", "--mount", "sh", "-ec"),
+    'ip link set lo up; mount -t tmpfs none /dev/shm; exec "$@"',
+    "sh",
+]
+"""Runs the command after it with only loopback, for trials of the usual transports."""
 
 
 def confined_environment() -> dict[str, str]:
     """The variables under which a ROS process has shared memory as its only transport."""
     profile = str(Path(__file__).with_name("shared_memory_only.xml"))
-    # Kilted renamed the profile's variable, and warns of the old name.
-    kilted_or_later = os.environ.get("ROS_DISTRO", "") >= "kilted" or any(
-        distributions(name="ros-kilted-rclpy")
-    )
     return {
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
         "FASTDDS_DEFAULT_PROFILES_FILE": profile,
-        "FASTRTPS_DEFAULT_PROFILES_FILE": "" if kilted_or_later else profile,
+        "FASTRTPS_DEFAULT_PROFILES_FILE": "",
+        profile_variable(): profile,
         # Each of these could add a network transport to the profile's.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
         "FASTDDS_ENVIRONMENT_FILE": "",

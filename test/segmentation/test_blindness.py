@@ -1,0 +1,175 @@
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from blind_frames import blind_frames, noisy, partly_blind_frames
+from builders import working_image
+
+from rfseg_ros import AnytimeSegmenter, Segmenter, load_model, save_model
+from rfseg_ros.forests.low_texture import MOST_SAMPLES, LowTexture, resembles_any
+from rfseg_ros.forests.model import LabelClass
+from rfseg_ros.forests.working_image import Grid
+from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros.segmentation.blindness import BlindCheck
+from rfseg_ros.segmentation.featureless import find_regions
+from rfseg_ros.segmentation.tiles import Tiles
+from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.training.examples import Examples
+from rfseg_ros.training.trainer import train
+
+GRIDS = [Grid(4, 4), Grid(9, 13), Grid(16, 64), Grid(21, 65), Grid(90, 120)]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return RenderedDrive(640, 480).frame(700)[0]
+
+
+def results(model, frame, **settings):
+    """Of each segmenter that can run the model."""
+    found = [Segmenter(model, **settings).segment(frame)] if model.is_realtime else []
+    if model.refinements:
+        found += AnytimeSegmenter(model, **settings).refine(frame)
+    return found
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_tiles_match_the_oracle(rng, grid):
+    image, tiles = working_image(rng, grid), Tiles(grid)
+    statistics = tiles.fill(image.pixels)
+
+    def blocks(values):
+        return values.reshape(len(values) // 4, 4, -1, 4).mean(axis=(1, 3))
+
+    cells = blocks(image.pixels[0, 1 : 1 + 16 * tiles.rows, 1 : 1 + 16 * tiles.columns])
+    laplacian = cv2.Laplacian(cells, -1, borderType=cv2.BORDER_REPLICATE)
+    vertical = np.diff(cells, axis=0, prepend=cells[:1])
+    expected = [blocks(each) for each in (cells, abs(laplacian), abs(vertical))]
+    assert np.array_equal(tiles.values[..., : tiles.columns], expected)
+    mean, detail, _ = expected
+    sharpness = min(np.sort(detail, axis=None)[-int(np.ceil(detail.size / 20))] * 4 // 1, 255) / 4
+    _, red, blue = tiles.colours(image.pixels)
+    means = [each.mean() for each in (mean, red, blue, detail)]
+    assert statistics == pytest.approx([*means, sharpness, mean.std()], abs=1e-3)
+
+
+def random_tiles(rng, rows, columns):
+    """Pixels, the red and blue of each tile, and values on both sides of every limit."""
+    red, blue = rng.choice([100, 110, 130], (2, rows, columns)) + rng.integers(-9, 9, (2, 1, 1))
+    pixels = np.uint8([red, red, blue]).repeat(16, axis=1).repeat(16, axis=2)
+    choices = (
+        rng.choice([60, 200]) + np.array([0, 0, 0, 0.25, 0.5]),
+        [0.5, 0.8, 2, 5, 30],
+        [0, *[1] * 9],
+    )
+    values = np.float32([rng.choice(each, (rows, columns)) for each in choices])
+    return pixels, red, blue, values
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_regions_match_the_oracle(seed):
+    rng = np.random.default_rng(seed)
+    rows, columns, least = rng.integers(1, 24, 3)
+    pixels, red, blue, values = random_tiles(rng, rows, columns)
+    mean, detail, vertical = values
+    padded = np.pad(mean, 1, "edge")
+    beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+    even = (detail < 6) & (abs(beside - mean).max(axis=0) < 0.35)
+    featureless = (detail < 0.6) | (vertical == 0) | even | (detail < 3) & (red > blue + 15)
+    known = rng.random((16, 16, 16)) < 0.1
+    featureless &= ~known[red // 16, red // 16, blue // 16]
+    count, numbers = cv2.connectedComponents(np.uint8(featureless), connectivity=4)
+    expected = np.zeros((rows, columns), bool)
+    for region in (numbers == number for number in range(1, count)):
+        is_sky = mean[region].mean() >= 170 or (blue - red)[region].mean() >= 12
+        if region.sum() >= least // 4 and (region[-1, [0, -1]].any() or not is_sky):
+            expected |= region
+    regions = np.ones((rows, columns), bool)
+    assert find_regions(pixels, values, least // 4, known, regions) == expected.any()
+    assert np.array_equal(regions, expected)
+
+
+def test_statistics_resemble_a_sample_only_if_all_of_them_do():
+    grass = np.float32([100, 70, 40, 4, 6, 2])
+    samples = np.float32([[9, 9, 9, 0, 0, 0], grass])
+    assert all(resembles_any(grass * np.float32(gain), samples) for gain in (0.6, 1, 1.8))
+    assert not any(resembles_any(grass * np.float32(0.1 + row), samples) for row in 1 - np.eye(6))
+    assert not resembles_any(grass, samples[:0])
+
+
+@pytest.mark.parametrize("name", ["street", "street-quadtree", "street-context", "v1", "trained"])
+def test_a_blind_frame_is_unlabeled_with_its_cause(model, frame, name):
+    fixture = Path(__file__).parents[1] / "fixtures/v1-boosted.npz"
+    model = model if name == "trained" else load_model(fixture if name == "v1" else name)
+    for kind, (blind, cause) in blind_frames(frame).items():
+        if (name, kind) == ("v1", "smear"):  # which its few cells cannot tell from a sharp frame
+            continue
+        found = results(model, blind, min_region=50)
+        assert len(found) == model.is_realtime + model.refinements
+        for result in found:
+            assert result.mask.shape == frame.shape[:2]
+            assert (result.mask.min(), result.confidence.max(), result.blind_share) == (255, 0, 1)
+            assert cause in result.blindness, kind
+
+
+def test_only_the_torn_or_covered_part_is_unlabeled(frame):
+    for kind, (faulty, where) in partly_blind_frames(frame).items():
+        near = cv2.dilate(np.uint8(where), np.ones((129, 129), np.uint8)) > 0
+        for result in results(load_model("street"), faulty):
+            unlabeled = result.mask == 255
+            assert unlabeled[where].mean() > 0.99, kind
+            assert not unlabeled[~near].any(), kind
+            assert not result.confidence[unlabeled].any()
+            assert result.blind_share == pytest.approx(unlabeled.mean(), abs=0.01)
+            assert "torn or covered" in result.blindness
+
+
+def test_the_first_good_frame_is_labelled_afresh(frame):
+    segmenter = Segmenter(load_model("street"))
+    expected = segmenter.segment(frame)
+    assert not expected.blindness
+    for faulty, _ in (blind_frames(frame) | partly_blind_frames(frame)).values():
+        segmenter.segment(faulty)
+        assert np.array_equal(segmenter.segment(frame).confidence, expected.confidence)
+
+
+def test_the_check_can_be_switched_off(model, frame):
+    for result in results(model, 0 * frame, blind_check=False):
+        assert (result.blindness, result.mask.max() < 255) == ("", True)
+
+
+def meadow(seed):
+    """Even grass from above, whose right half is a little yellower."""
+    blades = cv2.GaussianBlur(np.random.default_rng(seed).normal(0, 12, (144, 192)), (0, 0), 1.5)
+    labels = np.uint8(np.indices(blades.shape)[1] >= 96)
+    colours = np.array([(40, 110, 60), (30, 106, 74)])[labels]
+    return noisy(colours + blades[..., None], 1), labels
+
+
+def test_a_model_takes_its_limits_from_its_own_images(tmp_path):
+    classes = LabelClass("grass", (0, 255, 0)), LabelClass("hay", (255, 255, 0))
+    white = np.full((144, 192, 3), 255, np.uint8), meadow(0)[1]  # which must not count as normal
+    examples = Examples(classes, Grid(36, 48), [*map(meadow, range(4)), white], np.ones(2, int))
+    save_model(train(examples, TrainingSettings(stages=1, trees=16)), tmp_path / "meadow.npz")
+    model, (unseen, truth) = load_model(tmp_path / "meadow.npz"), meadow(9)
+    assert Segmenter(replace(model, low_texture=LowTexture())).segment(unseen).blind_share == 1
+    assert (Segmenter(model).segment(unseen).mask == truth).mean() > 0.9
+    assert not Segmenter(model).segment(np.uint8(unseen * 0.7)).blindness
+    for kind, (blind, _) in blind_frames(unseen).items():
+        assert Segmenter(model).segment(blind).blind_share == 1, kind
+
+
+def test_a_flat_region_that_the_training_images_have_is_a_picture(frame):
+    street, faults = load_model("street"), partly_blind_frames(frame)
+    floor, _ = faults["torn, green"]
+    model = replace(street, low_texture=BlindCheck(street.grid, LowTexture()).sample([floor]))
+    assert not Segmenter(model).segment(floor).blindness
+    assert Segmenter(model).segment(faults["torn, grey"][0]).blindness
+    assert Segmenter(model).segment(np.full_like(floor, floor[-1, -1])).blind_share == 1
+
+
+def test_the_samples_of_many_images_are_bounded(rng):
+    frames = (noisy(np.full((64, 64, 3), rng.integers(9, 240, 3)), 4) for _ in range(900))
+    assert 99 < len(BlindCheck(Grid(16, 16), LowTexture()).sample(frames).frames) <= MOST_SAMPLES
