@@ -20,6 +20,7 @@ from sensor_msgs.msg import Image
 
 from rfseg_ros.media.rendered_drive import RenderedDrive
 from rfseg_ros.ros.trial.confinement import LOOPBACK_ONLY
+from rfseg_ros.ros.trial.runner import cpu_seconds
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
 POLICIES = ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE
@@ -59,18 +60,24 @@ def main(count: str = "100", *sizes: str) -> None:
     rclpy.init()
     node = rclpy.create_node("camera")
     with ExitStack() as stack:
+        pids = []
         for name in TOPICS:
             command = [sys.executable, "-m", "rfseg_ros.ros.main", name]
             process = stack.enter_context(subprocess.Popen(command))
             stack.callback(process.terminate)
-        print("size", "camera", "subscriber", *TOPICS, sep=" | ")
+            pids.append(process.pid)
+        print("size", "camera", "subscriber", *TOPICS, "CPU of the first, ms a frame", sep=" | ")
         for size in sizes or ("640x480", "1280x720", "1920x1080"):
             drive = RenderedDrive(*map(int, size.split("x")))
             frames = [CvBridge().cv2_to_imgmsg(drive.frame(at)[0], "bgr8") for at in range(5)]
             for policies in product(POLICIES, repeat=2):
                 profiles = [QoSProfile(depth=5, reliability=each) for each in policies]
+                before = cpu_seconds(pids[0])
                 answered = count_answers(node, frames, int(count), *profiles)
-                print(size, *(each.name for each in policies), *answered, sep=" | ", flush=True)
+                cpu = f"{1e3 * (cpu_seconds(pids[0]) - before) / int(count):.1f}"
+                print(
+                    size, *(each.name for each in policies), *answered, cpu, sep=" | ", flush=True
+                )
 
 
 if __name__ == "__main__":

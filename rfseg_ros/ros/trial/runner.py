@@ -81,9 +81,9 @@ def run_trial(
         _await_line(player := start(_TRIAL, "player", "Player", *stream, folder), processes)
         launched, pids = time.monotonic(), [start(*node.command).pid for node in nodes]
         _await_line(player, processes)
-        ready, cpu_before = time.monotonic() - launched, {pid: _cpu_seconds(pid) for pid in pids}
+        ready, cpu_before = time.monotonic() - launched, {pid: cpu_seconds(pid) for pid in pids}
         _await_line(player, processes, stream.frames / stream.rate)
-        costs = [(_cpu_seconds(pid) - cpu_before[pid], _peak_megabytes(pid)) for pid in pids]
+        costs = [(cpu_seconds(pid) - cpu_before[pid], _peak_megabytes(pid)) for pid in pids]
     report = {}
     for node, (cpu, peak) in zip(nodes, costs, strict=True):
         answers = _summarise(Records(folder), node)
@@ -142,7 +142,7 @@ def _await_line(
             raise InputError("the ROS processes do not hear each other; is /dev/shm full?")
 
 
-def _cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
