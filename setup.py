@@ -9,7 +9,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["rfseg_ros*"]),
-    package_data={"rfseg_ros": ["py.typed", "models/*"], "rfseg_ros.ros.trial": ["*.xml"]},
+    package_data={"rfseg_ros": ["py.typed", "models/*"], "rfseg_ros.ros.harness": ["*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rfseg_ros"]),
         ("share/rfseg_ros", ["package.xml"]),
@@ -17,7 +17,8 @@ setup(
         ("share/rfseg_ros/launch", glob("launch/*.launch.py")),
     ],
     # OpenCV is an extra: pip's build over a robot's own would break cv_bridge.
-    install_requires=["numba>=0.55", "numpy>=1.21", "tqdm>=4.60"],
+    # numba has an upper bound, as the kernel cache builds on its private classes.
+    install_requires=["numba>=0.55,<0.69", "numpy>=1.21", "tqdm>=4.60"],
     extras_require={
         "opencv": ["opencv-python-headless>=4.5.4"],
         "bags": ["rosbags>=0.11.9,<0.12"],  # reading a truncated bag uses its inner parts

@@ -14,7 +14,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 
 BAGS = ("raw", 2000), ("JPEG", 300), ("JPEG", 3000)  # long, so that starting up hardly counts
 OUTPUTS = "masks", "overlay.mp4", "masks.mcap"
@@ -25,7 +25,7 @@ def make_bag(source: Path, path: Path, length: int, as_jpeg: bool) -> None:
     from rosbags.rosbag2 import StoragePlugin, Writer
     from rosbags.typesys import Stores, get_typestore
 
-    from rfseg_ros.media.recording import open_recording
+    from rfseg_ros.recordings.opening import open_recording
 
     store, kind = get_typestore(Stores.ROS2_JAZZY), f"sensor_msgs/msg/{'Compressed' * as_jpeg}Image"
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
@@ -42,14 +42,14 @@ def make_bag(source: Path, path: Path, length: int, as_jpeg: bool) -> None:
 def copy(bag: Path, output: Path) -> None:
     """The command's own reading and writing. It writes the first frame's mask each time."""
     from rfseg_ros import Segmenter, load_model
-    from rfseg_ros.media.bag_writer import writing_bag
-    from rfseg_ros.media.images import write_image
-    from rfseg_ros.media.recording import open_recording
-    from rfseg_ros.media.shots import Shot
-    from rfseg_ros.media.video import write_video
+    from rfseg_ros.images.files import write_image
+    from rfseg_ros.recordings.bag_writer import writing_bag
+    from rfseg_ros.recordings.opening import open_recording
+    from rfseg_ros.recordings.recording import RecordedFrame
+    from rfseg_ros.recordings.video import write_video
 
-    def shots() -> Iterator[Shot]:
-        return (shot for shot, _ in recording.decoded(recording.shots()))
+    def entries() -> Iterator[RecordedFrame]:
+        return (entry for entry, _ in recording.decoded(recording.entries()))
 
     recording = open_recording(bag)
     result = Segmenter(load_model("street")).segment(next(iter(recording)))
@@ -57,13 +57,13 @@ def copy(bag: Path, output: Path) -> None:
         write_video(output, recording, recording.rate)
     elif output.suffix == ".mcap":
         with writing_bag(output) as writer:
-            for shot in shots():
-                writer.write_image("/mask", shot, result.mask)
-                writer.write_image("/confidence", shot, result.confidence)
+            for entry in entries():
+                writer.write_image("/mask", entry, result.mask)
+                writer.write_image("/confidence", entry, result.confidence)
     else:
         output.mkdir()
-        for shot in shots():
-            write_image(output / f"{shot.name}.png", result.mask)
+        for entry in entries():
+            write_image(output / f"{entry.name}.png", result.mask)
 
 
 def run(*arguments: object) -> tuple[float, float]:

@@ -15,7 +15,7 @@ import numpy as np
 from rfseg_ros import Segmenter, load_model
 from rfseg_ros.cli.common import print_table
 from rfseg_ros.evaluation.timing import time_steps
-from rfseg_ros.media.recording import open_recording
+from rfseg_ros.recordings.opening import open_recording
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from blind_frames import blind_frames, partly_blind_frames

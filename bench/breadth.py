@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 
 SIZES = (320, 240), (640, 480), (960, 720), (1920, 1080), (3840, 2160)
 MODELS = list(product(["boosted", "quadtree", "context"], [2, 11, 40]))
@@ -54,7 +54,7 @@ def save(folder: Path, classes: int, examples: Iterator[tuple[Any, Any]]) -> Non
 
 
 def spaced(camvid: Path, split: str, count: int) -> Iterator[tuple[Any, Any]]:
-    from rfseg_ros.media.dataset import open_dataset
+    from rfseg_ros.datasets.dataset import open_dataset
 
     dataset = open_dataset(camvid, split)
     yield from map(dataset.read, dataset.pairs[:: len(dataset) // count][:count])
@@ -101,7 +101,7 @@ class Breadth:
     def library(self) -> None:
         from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
         from rfseg_ros.evaluation.timing import time_side_by_side
-        from rfseg_ros.media.recording import open_recording
+        from rfseg_ros.recordings.opening import open_recording
 
         clips = [list(open_recording(self._footage(size) / "images")) for size in SIZES]
         row("p50 ms", "classes", *("{}x{}".format(*size) for size in SIZES))
@@ -133,7 +133,7 @@ class Breadth:
             row(f"{method}, {classes} classes", "{}x{}".format(*size), *times)
 
     def nodes(self) -> None:
-        from rfseg_ros.ros.trial.runner import ECHO_NODE, Stream, nodes_for, run_trial
+        from rfseg_ros.ros.harness.runner import ECHO_NODE, Stream, nodes_for, run_harness
 
         row("CPU ms a frame", "size", "echo node", "`segmentation_node`", "`anytime_node`")
         for size, (method, classes) in self._cases():
@@ -145,10 +145,10 @@ class Breadth:
                 node.command.extend(word for each in options for word in ("-p", each))
             for node in nodes + [ECHO_NODE] * ((method, classes) == USUAL_MODEL):
                 with TemporaryDirectory() as scratch:
-                    [trial] = run_trial([node], stream, Path(scratch, "records")).values()
-                missed = f" ({trial['answered']} of {NODE_FRAMES})"
-                cells[node.name] = f"{trial['cpu_ms']:.1f}" + missed * (
-                    trial["answered"] < NODE_FRAMES
+                    [measurement] = run_harness([node], stream, Path(scratch, "records")).values()
+                missed = f" ({measurement['answered']} of {NODE_FRAMES})"
+                cells[node.name] = f"{measurement['cpu_ms']:.1f}" + missed * (
+                    measurement["answered"] < NODE_FRAMES
                 )
             row(f"{method}, {classes} classes", "{}x{}".format(*size), *cells.values())
 

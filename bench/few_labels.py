@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from rfseg_ros.forests.model import UNLABELED
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.media.class_lists import CAMVID
-from rfseg_ros.media.dataset import open_dataset
+from rfseg_ros.arrays import Array
+from rfseg_ros.datasets.class_lists import CAMVID
+from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.labels import UNLABELED
 
 MOST_SCRIBBLED = 0.02
 SMALLEST_REGION, MARGIN = 60, 2  # pixels

@@ -15,7 +15,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 
 DOCS = Path(__file__).parents[1] / "docs"
 PLAIN = "--method", "quadtree", "--no-fixed-box", "--gaussians", "0"
@@ -49,8 +49,8 @@ Scores = dict[str, Any]
 class Experiments:
     def __init__(self, data: Path, rival: Path, folder: Path) -> None:
         from rfseg_ros import load_model
+        from rfseg_ros.datasets.dataset import open_dataset
         from rfseg_ros.evaluation.timing import OnnxRival
-        from rfseg_ros.media.dataset import open_dataset
 
         folder.mkdir(exist_ok=True)
         for name, (dataset, *options) in TRAININGS.items():

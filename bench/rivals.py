@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 
 Segment = Callable[[Any], Any]
 Points = dict[str, dict[str, float]]  # the scores and times of each named map
@@ -64,21 +64,21 @@ def lightgbm(examples: Any) -> Segment:
     import numpy as np
     from lightgbm import Dataset, train
 
-    from rfseg_ros.forests.planes import Planes, probe_offsets
-    from rfseg_ros.forests.runs import cover_with_runs
-    from rfseg_ros.forests.working_image import WorkingImage
-    from rfseg_ros.training.candidates import measure, propose
+    from rfseg_ros.forests.boosted.batches import batch_cells
+    from rfseg_ros.grid.feature_maps import FeatureMaps, flat_offsets
+    from rfseg_ros.grid.working_image import WorkingImage
+    from rfseg_ros.training.boosted.candidates import measure, propose
 
     grid = examples.grid
-    image, planes = WorkingImage(grid), Planes(grid, 0)
-    offsets = probe_offsets(propose(np.random.default_rng(0), FEATURES, 0), grid)
-    cells, *runs = cover_with_runs(np.ones(grid, bool), planes.values)
+    image, maps = WorkingImage(grid), FeatureMaps(grid, 0)
+    offsets = flat_offsets(propose(np.random.default_rng(0), FEATURES, 0), grid)
+    cells, *origins = batch_cells(np.ones(grid, bool), maps.values)
     reading_order = np.argsort(cells)
 
     def describe(frame: Any) -> Any:
         image.fill(frame)
-        planes.fill(image.pixels)
-        return measure(planes.values, offsets, *runs)[reading_order].astype(np.float32)
+        maps.fill(image.pixels)
+        return measure(maps.values, offsets, *origins)[reading_order].astype(np.float32)
 
     table, labels, weights = sample_cells(examples, describe)
     options = {"objective": "multiclass", "num_class": len(examples.classes), "verbose": -1}
@@ -106,13 +106,13 @@ def forests(**settings: Any) -> dict[str, Segment]:
     }
 
 
-def score(contenders: dict[str, Segment], dataset: Any) -> Points:
+def score(candidates: dict[str, Segment], dataset: Any) -> Points:
     from rfseg_ros.evaluation.metrics import Confusion
     from rfseg_ros.evaluation.timing import named_results
 
     confusions: dict[str, Confusion] = {}
     for image, labels in dataset:
-        for title, segment in contenders.items():
+        for title, segment in candidates.items():
             for name, result, _ in named_results(title, segment, image):
                 confusions.setdefault(name, Confusion(dataset.labelmap.classes))
                 confusions[name].add(labels, getattr(result, "mask", result))
@@ -140,9 +140,9 @@ def draw(points: Points, path: str) -> None:
 
 
 def main() -> None:
+    from rfseg_ros.datasets.dataset import open_dataset
     from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side
-    from rfseg_ros.media.dataset import open_dataset
-    from rfseg_ros.media.recording import open_recording
+    from rfseg_ros.recordings.opening import open_recording
     from rfseg_ros.training.examples import load_examples
 
     if len(sys.argv) < 4:

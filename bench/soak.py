@@ -28,8 +28,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from rfseg_ros.media.rendered_drive import RenderedDrive
-from rfseg_ros.ros.trial.confinement import confined_environment
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.ros.harness.isolation import isolated_environment
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
 RATE, CAMERA_LIFE, BAD_EVERY = 30, 20, 50  # Hz, seconds, frames
@@ -54,7 +54,7 @@ class Rig:
     def restart_camera(self, reliable: bool) -> None:
         self.node.destroy_publisher(self.camera)
         self.spin_until(time.monotonic() + 0.5)
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_BUDGET
         qos = QoSProfile(depth=1, reliability=policy)
         self.camera = self.node.create_publisher(Image, "image", qos)
 
@@ -110,7 +110,7 @@ def running(name: str, *parameters: str, how: int = signal.SIGINT) -> Iterator[i
 
 
 def render(width: int, height: int) -> list[Image]:
-    drive, bridge = RenderedDrive(width, height), CvBridge()
+    drive, bridge = SyntheticStreet(width, height), CvBridge()
     return [bridge.cv2_to_imgmsg(drive.frame(step / 3)[0], "bgr8") for step in range(10)]
 
 
@@ -167,7 +167,7 @@ def start_and_stop(rig: Rig, starts: int) -> None:
 
 
 def main(minutes: float = 30, starts: float = 100) -> int:
-    os.environ.update(confined_environment())
+    os.environ.update(isolated_environment())
     rclpy.init()
     rig = Rig()
     passed = [

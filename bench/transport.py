@@ -18,12 +18,12 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from rfseg_ros.media.rendered_drive import RenderedDrive
-from rfseg_ros.ros.trial.confinement import LOOPBACK_ONLY
-from rfseg_ros.ros.trial.runner import cpu_seconds
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.ros.harness.isolation import LOOPBACK_ONLY
+from rfseg_ros.ros.harness.runner import cpu_seconds
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
-POLICIES = ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE
+POLICIES = ReliabilityPolicy.BEST_BUDGET, ReliabilityPolicy.RELIABLE
 RATE, SETTLE = 30, 3  # Hz, and seconds for discovery
 
 
@@ -68,7 +68,7 @@ def main(count: str = "100", *sizes: str) -> None:
             pids.append(process.pid)
         print("size", "camera", "subscriber", *TOPICS, "CPU of the first, ms a frame", sep=" | ")
         for size in sizes or ("640x480", "1280x720", "1920x1080"):
-            drive = RenderedDrive(*map(int, size.split("x")))
+            drive = SyntheticStreet(*map(int, size.split("x")))
             frames = [CvBridge().cv2_to_imgmsg(drive.frame(at)[0], "bgr8") for at in range(5)]
             for policies in product(POLICIES, repeat=2):
                 profiles = [QoSProfile(depth=5, reliability=each) for each in policies]

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from rfseg_ros.ros.launching import describe_launch
+from rfseg_ros.ros.launch.description import describe_launch
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,4 +1,4 @@
-"""Semantic segmentation on one CPU thread. Imports neither ROS nor OpenCV."""
+"""Semantic segmentation on one CPU thread. Only `train` and `evaluate` need OpenCV."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 from rfseg_ros.errors import InputError
 
 if TYPE_CHECKING:
+    from rfseg_ros.evaluation.evaluate import evaluate
     from rfseg_ros.forests.model import Model
     from rfseg_ros.forests.model_file import load_model, save_model
     from rfseg_ros.segmentation.anytime import AnytimeSegmenter
+    from rfseg_ros.segmentation.realtime import Segmenter
     from rfseg_ros.segmentation.result import Result
-    from rfseg_ros.segmentation.segmenter import Segmenter
+    from rfseg_ros.training.train import train
 
 __all__ = [
     "AnytimeSegmenter",
@@ -18,8 +20,10 @@ __all__ = [
     "Model",
     "Result",
     "Segmenter",
+    "evaluate",
     "load_model",
     "save_model",
+    "train",
 ]
 
 # Imported on first use, so that `rfseg --help` does not wait for numba.
@@ -29,7 +33,9 @@ _HOMES = {
     "save_model": "forests.model_file",
     "AnytimeSegmenter": "segmentation.anytime",
     "Result": "segmentation.result",
-    "Segmenter": "segmentation.segmenter",
+    "Segmenter": "segmentation.realtime",
+    "evaluate": "evaluation.evaluate",
+    "train": "training.train",
 }
 
 

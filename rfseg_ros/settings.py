@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -155,6 +155,16 @@ class SegmenterSettings(MaskSettings):
         "Run a quadtree model on pixels this far apart, not on superpixels; 0 is off.",
         limits=(0, 64),
     )
+
+    def with_rules(self, smoothing: str, propagation: str) -> "SegmenterSettings":
+        """With these in place of auto."""
+        if self.smoothing_rule != "auto":
+            smoothing = self.smoothing_rule
+        if self.propagation_rule != "auto":
+            propagation = self.propagation_rule
+        if propagation == "paper":
+            self.refuse_changed(["refresh_period"], "to the propagation_rule paper")
+        return replace(self, smoothing_rule=smoothing, propagation_rule=propagation)
 
 
 PROPAGATION_SETTINGS = "max_intensity_change", "refresh_period", "min_run", "propagation_rule"

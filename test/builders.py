@@ -4,14 +4,17 @@ import shutil
 
 import numpy as np
 
-from rfseg_ros.forests.boosted import Stage
-from rfseg_ros.forests.deep import DeepForest
-from rfseg_ros.forests.model import LabelClass, Model
-from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, ZERO, Planes, count_planes
-from rfseg_ros.forests.runs import DEPTH, LEAVES
-from rfseg_ros.forests.scores import blank_scores, to_probabilities
-from rfseg_ros.forests.working_image import NORMAL, Grid, WorkingImage
-from rfseg_ros.training.box_candidates import context_features, quadtree_features
+from rfseg_ros.forests.boosted.batches import DEPTH, LEAVES
+from rfseg_ros.forests.boosted.forest import BoostedForest
+from rfseg_ros.forests.boosted.oblivious_trees import Stage
+from rfseg_ros.forests.deep.context_forest import ContextForest
+from rfseg_ros.forests.deep.quadtree_forest import QuadtreeForest
+from rfseg_ros.forests.model import Model
+from rfseg_ros.grid.feature_maps import BORDER, IMAGE_MAPS, ZERO, FeatureMaps, count_feature_maps
+from rfseg_ros.grid.scores import blank_scores, to_probabilities
+from rfseg_ros.grid.working_image import NORMAL, Grid, WorkingImage
+from rfseg_ros.labels import LabelClass
+from rfseg_ros.training.deep.candidates import context_features, quadtree_features
 
 # One cell, thin ones, and sizes on and around vector and block boundaries.
 GRIDS = [Grid(1, 1), Grid(1, 70), Grid(19, 1), Grid(9, 13), Grid(16, 64), Grid(21, 65)]
@@ -36,28 +39,31 @@ def working_image(rng, grid):
     return image
 
 
-def filled_planes(rng, grid, classes=2):
-    planes = Planes(grid, classes)
-    planes.fill(working_image(rng, grid).pixels)
-    planes.fill_context(to_probabilities(random_scores(rng, grid, classes)))
-    return planes
+def filled_feature_maps(rng, grid, classes=2):
+    maps = FeatureMaps(grid, classes)
+    maps.fill(working_image(rng, grid).pixels)
+    maps.fill_context(to_probabilities(random_scores(rng, grid, classes)))
+    return maps
 
 
-def random_stage(rng, trees, classes, zoom=NORMAL, first=False):
-    planes = IMAGE_PLANES if first else count_planes(classes)
-    probes = rng.integers(-BORDER, BORDER + 1, (trees, DEPTH, 2, 3)).astype(np.int16)
-    probes[..., 0] = rng.integers(planes, size=probes.shape[:-1])
-    probes[rng.random((trees, DEPTH)) < 0.3, 1, 0] = ZERO
-    probes[0, 0] = (0, -BORDER, -BORDER), (planes - 1, BORDER, BORDER)
+def random_stage(rng, trees, classes, pyramid_level=NORMAL, first=False):
+    maps = IMAGE_MAPS if first else count_feature_maps(classes)
+    feature_offsets = rng.integers(-BORDER, BORDER + 1, (trees, DEPTH, 2, 3)).astype(np.int16)
+    feature_offsets[..., 0] = rng.integers(maps, size=feature_offsets.shape[:-1])
+    feature_offsets[rng.random((trees, DEPTH)) < 0.3, 1, 0] = ZERO
+    feature_offsets[0, 0] = (0, -BORDER, -BORDER), (maps - 1, BORDER, BORDER)
     thresholds = rng.choice([0, 1, 10, 60, 128, 255], (trees, DEPTH)).astype(np.uint8)
     leaves = rng.integers(-128, 128, (trees, LEAVES, classes), np.int8)
-    return Stage(probes, thresholds, leaves, zoom, 255 if first else 230)
+    return Stage(feature_offsets, thresholds, leaves, pyramid_level, 255 if first else 230)
 
 
-def random_model(rng, classes=3, grid=EVEN_GRID, zooms=(-1, 0, 0, 1), trees=5):
+def random_model(rng, classes=3, grid=EVEN_GRID, pyramid_levels=(-1, 0, 0, 1), trees=5):
     names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
-    stages = (random_stage(rng, trees, classes, zoom, not at) for at, zoom in enumerate(zooms))
-    return Model(names, grid, tuple(stages))
+    stages = (
+        random_stage(rng, trees, classes, pyramid_level, not at)
+        for at, pyramid_level in enumerate(pyramid_levels)
+    )
+    return Model(names, grid, BoostedForest(tuple(stages)))
 
 
 def random_deep_model(rng, method, classes=3, grid=EVEN_GRID, trees=3, levels=5, sides=0):
@@ -78,7 +84,8 @@ def random_deep_model(rng, method, classes=3, grid=EVEN_GRID, trees=3, levels=5,
     gaussians = rng.integers(256, size=(is_split.count(False), sides, 5, classes), dtype=np.uint8)
     arrays = np.array(is_split), *features, thresholds, distributions, gaussians
     names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
-    return Model(names, grid, DeepForest(method, True, *arrays))
+    kind = {"quadtree": QuadtreeForest, "context": ContextForest}[method]
+    return Model(names, grid, kind(True, *arrays))
 
 
 def random_scores(rng, grid, classes, limit=500):

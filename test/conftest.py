@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 from rfseg_ros import load_model, save_model
-from rfseg_ros.media.dataset import open_dataset
-from rfseg_ros.media.rendered_drive import RenderedDrive
-from rfseg_ros.ros.trial.confinement import confined_environment
+from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.ros.harness.isolation import isolated_environment
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import load_examples
-from rfseg_ros.training.trainer import train
+from rfseg_ros.training.fitting import fit
 
-os.environ.update(confined_environment())
+os.environ.update(isolated_environment())
 # A runner may ignore these, as for a background job, and the tests' processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
@@ -41,7 +41,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def drive():
-    return RenderedDrive(192, 144)
+    return SyntheticStreet(192, 144)
 
 
 @pytest.fixture(scope="session")
@@ -55,7 +55,7 @@ def dataset(drive, tmp_path_factory):
 def model_path(dataset, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "rendered.npz"
     settings = TrainingSettings(stages=4, trees=16)
-    save_model(train(load_examples(open_dataset(dataset)), settings), path)
+    save_model(fit(load_examples(open_dataset(dataset)), settings), path)
     return path
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
 MEMORY_CAP = 3 * 2**30
@@ -81,8 +81,8 @@ def try_a_frame(rng, _):
     import cv2
     from pictures import ENCODED, FRAME, message
 
-    from rfseg_ros.forests.working_image import Grid, WorkingImage
-    from rfseg_ros.media.encodings import decode_raw, glance_compressed, glance_raw
+    from rfseg_ros.grid.working_image import Grid, WorkingImage
+    from rfseg_ros.images.encodings import decode_raw, reduce_compressed, reduce_raw
 
     encoding = rng.choice(list(ENCODED))
     if rng.random() < 0.5:
@@ -91,12 +91,12 @@ def try_a_frame(rng, _):
         for name in rng.choice(["width", "height", "step"], rng.integers(3)):
             setattr(raw, name, sizes[rng.integers(len(sizes))])
         raw.data = scrambled(raw.data, rng)
-        frame = glance_raw(raw, bits := int(rng.integers(8, 17)), (1, 1)).frame
+        frame = reduce_raw(raw, bits := int(rng.integers(8, 17)), (1, 1)).frame
         assert (frame == decode_raw(raw, bits)).all()
     else:
         data = cv2.imencode(rng.choice([".jpg", ".png", ".tiff", ".webp", ".bmp"]), FRAME)[1]
         compressed = SimpleNamespace(format=encoding, data=scrambled(data.tobytes(), rng))
-        frame = glance_compressed(compressed, 16, (int(rng.integers(1, 24)), 1)).frame
+        frame = reduce_compressed(compressed, 16, (int(rng.integers(1, 24)), 1)).frame
     assert (frame.dtype, frame.ndim, frame.shape[2]) == ("uint8", 3, 3)
     WorkingImage(Grid(2, 2)).fill(frame)
 

@@ -20,9 +20,9 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from rfseg_ros.ros.trial.confinement import confined_environment
+from rfseg_ros.ros.harness.isolation import isolated_environment
 
-PATIENCE = 120  # seconds; only a failing test waits this long
+TIMEOUT = 120  # seconds; only a failing test waits this long
 
 
 def node_command(name="segmentation_node"):
@@ -37,7 +37,7 @@ def with_profile(path):
 
 def unconfigured(**variables):
     """The environment of a user who has not set DDS up. Only for use in a network namespace."""
-    confining = confined_environment()
+    confining = isolated_environment()
     return {name: value for name, value in os.environ.items() if name not in confining} | variables
 
 
@@ -87,13 +87,13 @@ class Rig:
         self.node.create_subscription(kind, topic, self.received[topic].append, qos)
 
     def camera(self, topic="image", kind=Image, reliable=True):
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_BUDGET
         camera = self.node.create_publisher(kind, topic, QoSProfile(depth=20, reliability=policy))
         self.wait(camera.get_subscription_count)
         return camera
 
     def wait(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not (outcome := condition()):
             assert not self.process or self.process.poll() is None, self.log.read_text()
             assert time.monotonic() < deadline, self.log.read_text()
@@ -154,7 +154,7 @@ class Rig:
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)
         try:
-            return self.process.wait(PATIENCE)
+            return self.process.wait(TIMEOUT)
         finally:
             self.process.kill()
 

@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from rfseg_ros.forests import boxes
-from rfseg_ros.forests.planes import BORDER
-from rfseg_ros.forests.scores import SCORE_UNIT
+from rfseg_ros.forests.deep import box_features as boxes
+from rfseg_ros.grid.feature_maps import BORDER
+from rfseg_ros.grid.scores import SCORE_UNIT
 
 
-def probe(planes, plane, down, inwards):
-    rows, columns = np.indices(planes.grid)
-    columns += np.where(columns < planes.grid.columns // 2, inwards, -inwards)
-    return planes.values[plane, BORDER + down + rows, BORDER + columns].astype(int)
+def feature_offset(maps, map_index, down, inwards):
+    rows, columns = np.indices(maps.grid)
+    columns += np.where(columns < maps.grid.columns // 2, inwards, -inwards)
+    return maps.values[map_index, BORDER + down + rows, BORDER + columns].astype(int)
 
 
-def leaf_numbers(stage, planes):
+def leaf_numbers(stage, maps):
     """[rows, columns, trees]"""
-    numbers = np.zeros((*planes.grid, len(stage.leaves)), int)
-    for tree, levels in enumerate(stage.probes):
+    numbers = np.zeros((*maps.grid, len(stage.leaves)), int)
+    for tree, levels in enumerate(stage.feature_offsets):
         for (first, second), threshold in zip(levels, stage.thresholds[tree], strict=True):
-            passed = probe(planes, *first) - probe(planes, *second) > threshold
+            passed = feature_offset(maps, *first) - feature_offset(maps, *second) > threshold
             numbers[..., tree] = 2 * numbers[..., tree] + passed
     return numbers
 
 
-def stage_scores(stage, planes):
-    return stage.leaves[np.arange(len(stage.leaves)), leaf_numbers(stage, planes)].sum(axis=2)
+def stage_scores(stage, maps):
+    return stage.leaves[np.arange(len(stage.leaves)), leaf_numbers(stage, maps)].sum(axis=2)
 
 
 def softmax(scores):
@@ -32,12 +32,12 @@ def softmax(scores):
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def blur(plane, row_step, column_step):
+def blur(map_index, row_step, column_step):
     for axis, step in (1, column_step), (0, row_step):
-        places = np.arange(plane.shape[axis])
-        before, after = (plane.take(places + way, axis, mode="clip") for way in (-step, step))
-        plane = ((before + after + 1) // 2 + plane + 1) // 2
-    return plane
+        places = np.arange(map_index.shape[axis])
+        before, after = (map_index.take(places + way, axis, mode="clip") for way in (-step, step))
+        map_index = ((before + after + 1) // 2 + map_index + 1) // 2
+    return map_index
 
 
 def doubled(values):
@@ -55,7 +55,7 @@ def channel_values(integrals):
 
 
 def box_feature(channels, window, y, x, operation, channel_pair, box_pair):
-    y, x = y >> -window.zoom, x >> -window.zoom
+    y, x = y >> -window.pyramid_level, x >> -window.pyramid_level
 
     def mean(channel, top, left, height, width):
         row, column = y + window.rows + int(top), x + window.columns + int(left)

@@ -2,22 +2,25 @@
 
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from rfseg_ros import load_model
-from rfseg_ros.forests.model import names_by_id
+from rfseg_ros.labels import names_by_id
 from rfseg_ros.settings import NODE_PARAMETERS
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors"},
-    {"files", "settings"},
-    {"program"},
-    {"kernels"},
+    {"errors", "progress"},
+    {"arrays", "files", "labels", "settings"},
+    {"process"},
+    {"kernels", "images"},
+    {"grid", "datasets", "recordings"},
     {"forests"},
-    {"segmentation", "media"},
+    {"segmentation"},
     {"evaluation"},
     {"training"},
     {"ros"},
@@ -42,7 +45,7 @@ def test_imports_run_one_way_and_only_ros_imports_ros():
             assert part == "ros" or not ROS.fullmatch(package), path
             assert part == "kernels" or package != "numba", path
             if package == "rfseg_ros":
-                other = inner[0] if inner else "segmentation"  # the highest that it exports
+                other = inner[0] if inner else "training"  # the highest that it exports
                 assert other == part or heights[other] < heights[part], path
 
 
@@ -56,17 +59,25 @@ def test_the_parameter_file_holds_the_defaults():
 
 def test_the_node_reference_lists_each_parameter_as_it_is():
     reference = (ROOT / "docs/node.md").read_text()
-    for name, default, description, limits, choices, live in NODE_PARAMETERS:
+    for name, default, _, limits, choices, live in NODE_PARAMETERS:
         allowed = "{} to {}".format(*limits) if limits else ", ".join(choices)
-        cells = (
-            f"`{name}`",
-            type(default).__name__,
-            f"`{default}`".lower().replace("``", ""),
-            allowed,
-            "yes" * live,
-            description,
-        )
-        assert f"| {' | '.join(cells)} |" in reference
+        cells = f"`{name}`", f"`{default}`".lower().replace("``", ""), allowed, "yes" * live
+        assert reference.count(f"| {' | '.join(cells)} |") == 1
+
+
+def test_reading_a_dataset_does_not_load_numba():
+    program = "import sys, rfseg_ros.datasets.dataset; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_every_link_between_the_pages_leads_somewhere():
+    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [each.replace(" ", "-") for each in headings], (page, anchor)
 
 
 def test_the_two_manifests_agree_on_the_version():

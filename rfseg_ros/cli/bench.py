@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
+from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import DEFAULT_MODEL, Setting
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "no quadtree": {"quadtree": False},
     "neither": {"propagation": False, "quadtree": False},
 }
-_LADDER_VARIANTS = {f"stages {count}": {"stages": count} for count in (1, 3)}
+_CASCADE_VARIANTS = {f"stages {count}": {"stages": count} for count in (1, 3)}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -47,14 +48,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros.media.rendered_drive import RenderedDrive
+    from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 
     _PASSES.check(arguments.passes)
     with TemporaryDirectory() as scratch:
         source = arguments.input or Path(scratch, "images")
         if not arguments.input:
             distances = [index / 3 for index in range(_RENDERED_FRAMES)]
-            RenderedDrive(960, 720).save(Path(scratch), distances)
+            SyntheticStreet(960, 720).save(Path(scratch), distances)
         report = _time_library(source, arguments)
         if arguments.node:
             report["nodes"] = _time_nodes(source, Path(scratch), arguments)
@@ -67,21 +68,21 @@ def run(arguments: Namespace) -> None:
 def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
     from rfseg_ros.evaluation.timing import OnnxRival, time_at_rate, time_side_by_side, time_steps
-    from rfseg_ros.media.recording import open_recording
+    from rfseg_ros.recordings.opening import open_recording
 
     model = load_model(arguments.model)
     if not arguments.json:
         common.state_terms(arguments.model, model)
     rivals = {path.name: OnnxRival(path) for path in arguments.rival}
     frames = list(islice(open_recording(source, arguments.topic, arguments.bit_depth), _FRAMES))
-    contenders = _realtime_contenders(model, frames) if model.is_realtime else {}
+    candidates = _realtime_candidates(model, frames) if model.is_realtime else {}
     if model.refinements:
-        contenders["anytime stage"] = AnytimeSegmenter(model).refine
-    contenders |= rivals
-    times = time_side_by_side(contenders, frames, arguments.passes)
+        candidates["anytime stage"] = AnytimeSegmenter(model).refine
+    candidates |= rivals
+    times = time_side_by_side(candidates, frames, arguments.passes)
     for name in ["default"] * model.is_realtime + [*rivals]:
         times[f"{name}, at {_NODE_RATE:.0f} Hz"] = time_at_rate(
-            contenders[name], frames, _NODE_RATE
+            candidates[name], frames, _NODE_RATE
         )
     steps = time_steps(Segmenter(model), frames * arguments.passes) if model.is_realtime else {}
     return {
@@ -93,7 +94,7 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     }
 
 
-def _realtime_contenders(model: "Model", frames: list[Any]) -> dict[str, Callable[[Any], object]]:
+def _realtime_candidates(model: "Model", frames: list[Any]) -> dict[str, Callable[[Any], object]]:
     from rfseg_ros import Segmenter
     from rfseg_ros.evaluation.timing import extreme_footage
 
@@ -102,7 +103,10 @@ def _realtime_contenders(model: "Model", frames: list[Any]) -> dict[str, Callabl
         segment, stream = Segmenter(model, blind_check=False).segment, cycle(loop)
         return lambda _: segment(next(stream))
 
-    variants, segmenter = _VARIANTS | (_LADDER_VARIANTS if model.stages else {}), Segmenter(model)
+    variants, segmenter = (
+        _VARIANTS | (_CASCADE_VARIANTS if model.refinements else {}),
+        Segmenter(model),
+    )
     return {
         **{name: Segmenter(model, **each).segment for name, each in variants.items()},
         "default, with confidence": lambda frame: segmenter.segment(frame).confidence,
@@ -111,19 +115,21 @@ def _realtime_contenders(model: "Model", frames: list[Any]) -> dict[str, Callabl
 
 
 def _time_nodes(source: Path, scratch: Path, arguments: Namespace) -> dict[str, Any]:
-    from rfseg_ros.ros.trial.runner import ECHO_NODE, Stream, nodes_for, run_trial
+    from rfseg_ros.ros.harness.runner import ECHO_NODE, Stream, nodes_for, run_harness
 
-    trials = []
+    measurements = []
     for node in nodes_for(arguments.model):
         if node.name == "anytime_node":
-            trials += [(node._replace(name=f"anytime at {hz:.0f} Hz"), hz) for hz in _ANYTIME_RATES]
+            measurements += [
+                (node._replace(name=f"anytime at {hz:.0f} Hz"), hz) for hz in _ANYTIME_RATES
+            ]
         else:
-            trials += [(node, _NODE_RATE), (ECHO_NODE, _NODE_RATE)]
+            measurements += [(node, _NODE_RATE), (ECHO_NODE, _NODE_RATE)]
     report: dict[str, Any] = {}
-    for node, rate in common.progress(trials, "timing nodes"):
+    for node, rate in with_bar(measurements, "timing nodes"):
         count = round(arguments.passes * _SECONDS_A_NODE_PASS * rate)
         stream = Stream(source, arguments.topic, arguments.bit_depth, rate, count, _FRAMES)
-        report |= run_trial([node], stream, scratch / node.name)
+        report |= run_harness([node], stream, scratch / node.name)
     return report
 
 
@@ -139,4 +145,4 @@ def _print_report(report: dict[str, Any]) -> None:
             common.print_table([(title, "p50 ms", "p99 ms"), *rows])
     if "nodes" in report:
         print()
-        common.print_trials(report["nodes"])
+        common.print_measurements(report["nodes"])

@@ -1,30 +1,23 @@
 """Options and output that several subcommands share."""
 
-import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from rfseg_ros import files
-from rfseg_ros.errors import InputError, warn
+from rfseg_ros.errors import InputError
 from rfseg_ros.settings import (
     DEFAULT_MODEL,
-    PROPAGATION_SETTINGS,
-    AnytimeSettings,
     CameraSettings,
-    SegmenterSettings,
     Settings,
     settings_in,
 )
 
 if TYPE_CHECKING:
-    from rfseg_ros import Model, Result
-    from rfseg_ros.media.dataset import Dataset
-    from rfseg_ros.media.shots import Recording
+    from rfseg_ros import Model
+    from rfseg_ros.recordings.recording import Recording
 
-Item = TypeVar("Item")
 MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree or street-context"
 
 
@@ -43,62 +36,11 @@ def chosen_settings(arguments: Namespace, *groups: type[Settings]) -> dict[str, 
     return {each.name: getattr(arguments, each.name) for each in settings_in(*groups)}
 
 
-def refuse_unused(
-    arguments: Namespace, unused: type[Settings], used: type[Settings], case: str
-) -> None:
-    """Refuse a changed option that only the unused group has.
-
-    Switching a step off is no mistake where that step does not exist.
-    """
-    chosen = chosen_settings(arguments, unused)
-    names = [
-        each.name
-        for each in unused.describe()
-        if each not in used.describe() and chosen[each.name] is not False
-    ]
-    unused(**chosen).refuse_changed(names, case)
-
-
-def check_mask_settings(arguments: Namespace, model: "Model", is_sequence: bool) -> None:
-    """Refuse the options of a segmenter that cannot run the model, or of unused propagation."""
-    if not model.is_realtime:
-        refuse_unused(arguments, SegmenterSettings, AnytimeSettings, "to a context model")
-    if not model.refinements:
-        refuse_unused(arguments, AnytimeSettings, SegmenterSettings, "to a quadtree model")
-    settings = SegmenterSettings(**chosen_settings(arguments, SegmenterSettings))
-    if not is_sequence:
-        case = "to unrelated images; pass --sequence if they are consecutive frames"
-        settings.refuse_changed(PROPAGATION_SETTINGS, case)
-    if not settings.propagation:
-        settings.refuse_changed(PROPAGATION_SETTINGS, "with --no-propagation")
-    if not settings.quadtree:
-        settings.refuse_changed(["max_variance", "smallest_block"], "with --no-quadtree")
-
-
 def state_terms(name: str, model: "Model") -> None:
     from rfseg_ros.forests.model_file import describe_use
 
     if model.notes:
         print(describe_use(name, model))
-
-
-class BlindFrames:
-    """Counts the results that lack a usable picture, for one warning at the end."""
-
-    def __init__(self) -> None:
-        self.count, self._first = 0, ""
-
-    def add(self, name: str, result: "Result") -> None:
-        if result.blindness:
-            self.count += 1
-            self._first = self._first or f"{name}, where {result.blindness}"
-
-    def report(self) -> None:
-        if self.count:
-            warn(
-                f"{self.count} frames are wholly or partly 255, as the camera was blind;"
-                f" the first is {self._first}"
-            )
 
 
 def add_recording(parser: ArgumentParser, otherwise: str = "") -> None:
@@ -112,10 +54,10 @@ def add_recording(parser: ArgumentParser, otherwise: str = "") -> None:
 
 
 def open_recording(arguments: Namespace) -> "Recording":
-    from rfseg_ros.media import recording
+    from rfseg_ros.recordings import opening
 
     camera = CameraSettings(arguments.bit_depth)
-    return recording.open_recording(arguments.input, arguments.topic, camera.bit_depth)
+    return opening.open_recording(arguments.input, arguments.topic, camera.bit_depth)
 
 
 def add_dataset(parser: ArgumentParser, split_help: str) -> None:
@@ -132,37 +74,6 @@ def add_dataset(parser: ArgumentParser, split_help: str) -> None:
         metavar="CLASS",
         help="treat this class as unlabeled; may be repeated",
     )
-
-
-def report_strays(dataset: "Dataset") -> None:
-    if strays := dataset.strays:
-        warn(
-            f"ignored {sum(strays.values())} stray pixels of no class in {len(strays)} label"
-            f" images, most in {max(strays, key=strays.__getitem__)}"
-        )
-
-
-class MaskMaker(NamedTuple):
-    segment: Callable[..., "Result"]  # takes a frame, and may take the shape for its mask
-    reset: Callable[[], None]
-
-
-def mask_maker(model: "Model", best: bool, **settings: Any) -> MaskMaker:
-    """The last anytime stage if `best`, else the real-time map; or the one that the model has."""
-    from rfseg_ros import AnytimeSegmenter, Segmenter
-
-    def of(group: type[Settings]) -> dict[str, Any]:
-        return {each.name: settings.get(each.name, each.default) for each in group.describe()}
-
-    if model.is_realtime and not (best and model.refinements):
-        segmenter = Segmenter(model, **of(SegmenterSettings))
-        return MaskMaker(segmenter.segment, segmenter.reset)
-    refine = AnytimeSegmenter(model, **of(AnytimeSettings)).refine
-
-    def last(frame: Any, shape: tuple[int, int] | None = None) -> "Result":
-        return deque(refine(frame, shape=shape), maxlen=1).pop()
-
-    return MaskMaker(last, lambda: None)
 
 
 def add_sequence_option(parser: ArgumentParser) -> None:
@@ -190,14 +101,6 @@ def check_replaceable(paths: Iterable[Path], overwrite: bool) -> set[Path]:
     return existing
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """Show a bar on standard error once the work has taken a second; in a log, update it rarely."""
-    from tqdm import tqdm
-
-    interval = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(items, description, total or None, leave=False, delay=1, mininterval=interval)
-
-
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     """Align the first column left and the others right."""
     cells = [[str(cell) for cell in row] for row in rows]
@@ -212,7 +115,7 @@ def describe_accuracy(scores: dict[str, Any]) -> str:
     )
 
 
-def print_trials(trials: dict[str, dict[str, float]]) -> None:
+def print_measurements(measurements: dict[str, dict[str, float]]) -> None:
     lines = {
         "answered": ("answered", "{answered} of {sent}"),
         "rate_hz": ("rate", "{rate_hz:.1f} Hz"),
@@ -228,8 +131,14 @@ def print_trials(trials: dict[str, dict[str, float]]) -> None:
         "ready_s": ("ready in", "{ready_s:.1f} s"),
     }
     rows = [
-        (title, *(text.format_map(trial) if key in trial else "-" for trial in trials.values()))
+        (
+            title,
+            *(
+                text.format_map(measurement) if key in measurement else "-"
+                for measurement in measurements.values()
+            ),
+        )
         for key, (title, text) in lines.items()
-        if any(key in trial for trial in trials.values())
+        if any(key in measurement for measurement in measurements.values())
     ]
-    print_table([("", *trials), *rows])
+    print_table([("", *measurements), *rows])

@@ -14,9 +14,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+    from rfseg_ros import load_model
     from rfseg_ros.forests.model_file import bundled_models
     from rfseg_ros.kernels.cache import folders, writable_folder
+    from rfseg_ros.segmentation.choice import choose_segmenters
 
     if not (folder := writable_folder()):
         places = " or ".join(map(str, folders()))
@@ -24,10 +25,6 @@ def run(arguments: Namespace) -> None:
     if not (names := arguments.models or bundled_models()):
         raise InputError("no bundled model is installed, so name the model that you will run")
     for model in map(load_model, names):
-        if model.is_realtime:
-            Segmenter(model).warm_up()
-        if model.method == "quadtree":
-            Segmenter(model, baseline_stride=64).warm_up()
-        if model.refinements:
-            AnytimeSegmenter(model).warm_up()
+        for segmenter in choose_segmenters(model):
+            segmenter.warm_up()
     print(f"The kernels are in {folder}")

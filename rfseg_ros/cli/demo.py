@@ -13,19 +13,19 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from rfseg_ros.cli import common
-from rfseg_ros.settings import DEFAULT_MODEL, Setting, TrainingSettings
+from rfseg_ros.progress import with_bar
+from rfseg_ros.settings import DEFAULT_MODEL, Setting
 
 if TYPE_CHECKING:
-    from rfseg_ros.forests.model import LabelClass
-    from rfseg_ros.media.shots import Recording
-    from rfseg_ros.ros.trial.records import Records
+    from rfseg_ros.labels import LabelClass
+    from rfseg_ros.recordings.recording import Recording
+    from rfseg_ros.ros.harness.records import Records
 
 _RATE = 30.0
 _FRAMES = Setting("frames", 150, "the most frames to stream", limits=(2, 100_000))
 _TRAINING_DISTANCES = range(0, 400, 10)  # metres
 _STREAM_START = 550  # beyond all that the training frames can see
 _METRES_A_FRAME = 0.3
-_LADDER = TrainingSettings(stages=5, trees=16)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,9 +43,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import InputError, load_model
-    from rfseg_ros.media.recording import open_recording
-    from rfseg_ros.ros.trial.records import Records
-    from rfseg_ros.ros.trial.runner import Stream, nodes_for, require_ros, run_trial
+    from rfseg_ros.recordings.opening import open_recording
+    from rfseg_ros.ros.harness.records import Records
+    from rfseg_ros.ros.harness.runner import Stream, nodes_for, require_ros, run_harness
 
     _FRAMES.check(arguments.frames)
     require_ros()
@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> None:
         common.state_terms(model, loaded := load_model(model))
         print(f"Streaming {count} frames at {_RATE:.0f} Hz through the nodes")
         stream = Stream(source, arguments.topic, arguments.bit_depth, _RATE, count)
-        common.print_trials(run_trial(nodes_for(model), stream, heard, keep_masks=True))
+        common.print_measurements(run_harness(nodes_for(model), stream, heard, keep_masks=True))
         if not arguments.input and not arguments.model:
             _score(scratch / "stream", Records(heard))
         _draw(recording, Records(heard), loaded.classes, *outputs)
@@ -70,33 +70,29 @@ def run(arguments: Namespace) -> None:
 
 
 def _render(folder: Path, count: int) -> Path:
-    from rfseg_ros.media.rendered_drive import RenderedDrive
+    from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 
     print("The scene is rendered, and far easier than a real street. Give an input to use yours.")
     distances = [_STREAM_START + index * _METRES_A_FRAME for index in range(count)]
-    RenderedDrive().save(folder, common.progress(distances, "rendering"))
+    SyntheticStreet().save(folder, with_bar(distances, "rendering"))
     return folder / "images"
 
 
 def _train(scratch: Path) -> str:
-    from rfseg_ros import save_model
-    from rfseg_ros.media.dataset import open_dataset
-    from rfseg_ros.media.rendered_drive import RenderedDrive
-    from rfseg_ros.training.examples import load_examples
-    from rfseg_ros.training.trainer import train
+    from rfseg_ros import save_model, train
+    from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 
     print(f"Training on {len(_TRAINING_DISTANCES)} frames from an earlier part of the drive")
-    RenderedDrive().save(scratch / "training", _TRAINING_DISTANCES)
-    examples = load_examples(open_dataset(scratch / "training"))
-    model = train(examples, _LADDER, progress=common.progress)
-    save_model(model, scratch / "model.npz")
+    SyntheticStreet().save(scratch / "training", _TRAINING_DISTANCES)
+    trained = train(scratch / "training", stages=5, trees=16, holdout=False, progress=with_bar)
+    save_model(trained.model, scratch / "model.npz")
     return str(scratch / "model.npz")
 
 
 def _score(folder: Path, records: "Records") -> None:
+    from rfseg_ros.datasets.dataset import open_dataset
     from rfseg_ros.evaluation.metrics import score_masks
-    from rfseg_ros.media.dataset import open_dataset
-    from rfseg_ros.ros.trial.records import BEST, MASK
+    from rfseg_ros.ros.harness.records import BEST, MASK
 
     dataset = open_dataset(folder)
     classes = dataset.labelmap.classes
@@ -113,10 +109,10 @@ def _draw(
     picture: Path,
     video: Path,
 ) -> None:
-    from rfseg_ros.media.colouring import Palette, contact_sheet
-    from rfseg_ros.media.images import write_image
-    from rfseg_ros.media.video import write_video
-    from rfseg_ros.ros.trial.records import BEST, MASK, REFINEMENTS
+    from rfseg_ros.images.drawing import Palette, montage
+    from rfseg_ros.images.files import write_image
+    from rfseg_ros.recordings.video import write_video
+    from rfseg_ros.ros.harness.records import BEST, MASK, REFINEMENTS
 
     palette = Palette(classes)
     number, arrivals = records.best_kept_frame()
@@ -125,7 +121,7 @@ def _draw(
         name = f"anytime stage {arrival.ordinal}" if topic == REFINEMENTS else "real time"
         mask = records.mask(topic, number, arrival.ordinal)
         tiles[f"{name}, after {arrival.latency * 1e3:.1f} ms"] = palette.colour(mask)
-    write_image(picture, contact_sheet(tiles))
+    write_image(picture, montage(tiles))
     topic = MASK if records.arrivals(MASK) else BEST
     overlays = (palette.overlay(*pair) for pair in records.with_masks(recording, topic))
     write_video(video, overlays, _RATE)

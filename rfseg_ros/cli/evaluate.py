@@ -6,11 +6,11 @@ examples: rfseg evaluate my_model.npz other_flight --report report.html
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from rfseg_ros.cli import common
+from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
 
 
@@ -30,10 +30,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros import AnytimeSegmenter, InputError, Result, Segmenter, load_model
+    from rfseg_ros import InputError, evaluate, load_model
     from rfseg_ros.evaluation.gallery import Gallery
-    from rfseg_ros.evaluation.scoring import score_results
-    from rfseg_ros.media.dataset import open_dataset
 
     if arguments.curve:
         common.check_output_file(arguments.curve, [".svg", ".png"], arguments.overwrite)
@@ -44,43 +42,24 @@ def run(arguments: Namespace) -> None:
     model = load_model(arguments.model)
     if arguments.curve and not model.refinements:
         raise InputError("a quadtree model makes one map of a frame, so it has no curve")
-    common.check_mask_settings(arguments, model, arguments.sequence)
-    segmenters: list[Callable[[Any], object]] = []
-    if model.is_realtime:
-        settings = common.chosen_settings(arguments, SegmenterSettings)
-        settings["propagation"] &= arguments.sequence
-        (realtime := Segmenter(model, **settings)).warm_up()
-        segmenters.append(realtime.segment)
-    if model.refinements:
-        settings = common.chosen_settings(arguments, AnytimeSettings)
-        (anytime := AnytimeSegmenter(model, **settings)).warm_up()
-        segmenters.append(anytime.refine)
-    dataset = open_dataset(arguments.dataset, arguments.split, ["test", "val"], arguments.ignore)
-    examples = common.progress(dataset, "scoring")
-    names = [(image or labels).name for image, labels in dataset.pairs]
-    gallery = Gallery(iter(names), 0 if model.is_realtime else -1)
-    classes, blind, coming = dataset.labelmap.classes, common.BlindFrames(), iter(names)
-
-    def observe(image: Any, truth: Any, results: list[Result]) -> None:
-        blind.add(next(coming), results[0])
-        if arguments.report:
-            gallery.add(image, truth, results)
-
-    scores = score_results(segmenters, model, examples, classes, arguments.sequence, observe)
-    common.report_strays(dataset)
-    blind.report()
-    headline = scores.pop(0) if model.is_realtime else scores[-1]
-    stages = [{"stage": number} | each for number, each in enumerate(scores, 1)]
-    report = {"split": dataset.split, "images": len(dataset), **headline, "stages": stages}
-    report["map"] = "real-time" if model.is_realtime else "last anytime"
-    report |= {"blind_images": blind.count, "notes": model.notes}
+    gallery = Gallery()
+    report = evaluate(
+        model,
+        arguments.dataset,
+        split=arguments.split,
+        ignore=arguments.ignore,
+        sequence=arguments.sequence,
+        progress=with_bar,
+        observe=gallery.add if arguments.report else None,
+        **common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings),
+    )
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
         _print_report(report, model.is_realtime)
         common.state_terms(arguments.model, model)
     if arguments.curve:
-        draw_curves({"Anytime stages": stages}, arguments.curve)
+        draw_curves({"Anytime stages": report["stages"]}, arguments.curve)
     if arguments.report:
         title = f"{Path(arguments.model).name} on {arguments.dataset.resolve().name}"
         write_report(arguments.report, title, report, model.classes, gallery)

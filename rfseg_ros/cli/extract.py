@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.errors import InputError, warn
+from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import Setting
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import load_model
-    from rfseg_ros.media.images import by_stem, read_image, write_image
-    from rfseg_ros.training import picking
+    from rfseg_ros.images.files import by_stem, read_image, write_image
+    from rfseg_ros.recordings import selection
 
     _COUNT.check(arguments.count)
     if arguments.predictions and not arguments.model:
@@ -59,14 +60,14 @@ def run(arguments: Namespace) -> None:
 
     if model:
         common.state_terms(arguments.model, model)
-    shots = common.progress(recording.shots(), "looking", recording.length)
-    candidates = picking.survey(recording, shots, _doubt(model) if model else None)
+    entries = with_bar(recording.entries(), "looking", recording.length)
+    candidates = selection.scan_frames(recording, entries, _uncertainty(model) if model else None)
     # Two flights of one name must not share frames' names, or labels would meet the wrong pictures.
     checksum = zlib.crc32(candidates[0].thumbnail.data)
     prefix = f"{recording.path.resolve().stem.lstrip('.')}_{checksum:08x}"
     places = {each.name: folder / f"{prefix}_{each.name}.png" for each in candidates}
     had = {name for name, path in places.items() if path.exists()}
-    pick = picking.pick_doubtful if model else picking.pick_varied
+    pick = selection.select_uncertain if model else selection.select_core_set
     paths = {name: places[name] for name in pick(candidates, arguments.count, had)}
     if not paths:
         raise InputError(f"{folder} has every frame of {recording.path} already")
@@ -74,26 +75,29 @@ def run(arguments: Namespace) -> None:
         warn(f"{recording.path} has only {len(paths)} new frames")
 
     folder.mkdir(parents=True, exist_ok=True)
-    for shot in common.progress(recording.shots(), "saving", recording.length):
-        if shot.name in paths:
-            write_image(paths[shot.name], shot.decode())
+    for entry in with_bar(recording.entries(), "saving", recording.length):
+        if entry.name in paths:
+            write_image(paths[entry.name], entry.decode())
     print(f"Wrote {len(paths)} frames to {folder}")
     if model and extras:
         _predict(model, ((path.stem, read_image(path)) for path in paths.values()), *extras)
         print(f"Wrote {extras[0]} and {extras[1].name}")
 
 
-def _doubt(model: "Model") -> Callable[[Any], float]:
-    """Without the blind check, under which a lens cap would be the most doubtful of all."""
-    segment = common.mask_maker(model, best=False, propagation=False, blind_check=False).segment
-    return lambda frame: 255 - float(segment(frame).confidence[::4, ::4].mean())
+def _uncertainty(model: "Model") -> Callable[[Any], float]:
+    """Without the blind check, under which a lens cap would be the most uncertain of all."""
+    from rfseg_ros.segmentation.choice import choose_segmenters
+
+    [segmenter] = choose_segmenters(model, "quickest", blind_check=False)
+    return lambda frame: 255 - float(segmenter.best_result(frame).confidence[::4, ::4].mean())
 
 
 def _predict(model: "Model", images: Iterable[tuple[str, Any]], masks: Path, labels: Path) -> None:
-    from rfseg_ros.media import cvat
+    from rfseg_ros.datasets import cvat
+    from rfseg_ros.segmentation.choice import choose_segmenters
 
-    segment = common.mask_maker(model, best=True, propagation=False).segment
+    [segmenter] = choose_segmenters(model, "best")
     with cvat.writing_masks(masks, model.classes) as add:
         for stem, image in images:
-            add(stem, segment(image).mask)
+            add(stem, segmenter.best_result(image).mask)
     cvat.write_labels(labels, model.classes)

@@ -5,7 +5,6 @@ example: rfseg info street
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.settings import DEFAULT_MODEL
@@ -17,7 +16,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros.forests.deep import DeepForest
     from rfseg_ros.forests.model import UNCALIBRATED
     from rfseg_ros.forests.model_file import find_model, load_model
 
@@ -25,21 +23,14 @@ def run(arguments: Namespace) -> None:
     model, size = load_model(path), path.stat().st_size
     is_calibrated = bool((model.calibration != UNCALIBRATED).any())
     width, height = model.grid.working_size
-    stages: list[dict[str, Any]] = [
-        {"trees": len(stage.leaves), "cells": model.grid.zoomed(stage.zoom)[::-1]}
-        for stage in model.stages
-    ]
-    line = "stage {number}: {trees} boosted trees on {cells[0]}x{cells[1]} cells"
-    if isinstance(forest := model.forest, DeepForest):
-        stages = [{"trees": forest.trees, "levels": forest.levels, "nodes": len(forest.is_split)}]
-        line = model.method + " forest: {trees} trees of up to {levels} levels, {nodes} nodes"
+    stages = model.forest.describe(model.grid)
     if arguments.json:
         summary = {
             "path": str(path),
             "bytes": size,
-            "method": model.method,
+            "method": model.forest.method,
             "working_size": [width, height],
-            "stages": stages,
+            "stages": [stage.facts for stage in stages],
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
             "calibrated": is_calibrated,
             "notes": model.notes,
@@ -48,8 +39,8 @@ def run(arguments: Namespace) -> None:
         return
     print(f"{path} ({size / 1e6:.2f} MB)")
     print(f"working size {width}x{height}, confidence {'' if is_calibrated else 'un'}calibrated")
-    for number, stage in enumerate(stages, 1):
-        print(line.format(number=number, **stage))
+    for stage in stages:
+        print(stage.text)
     if model.notes:
         print(model.printable_notes)
     rows = [(name, id_, ",".join(map(str, rgb))) for id_, (name, rgb) in enumerate(model.classes)]

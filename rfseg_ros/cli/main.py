@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn
 
 from rfseg_ros.cli import bench, compile, demo, evaluate, extract, info, segment, train
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 
 
 class _Parser(argparse.ArgumentParser):

@@ -14,13 +14,15 @@ from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.errors import InputError, warn
+from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import DEFAULT_MODEL, AnytimeSettings, SegmenterSettings
 
 if TYPE_CHECKING:
     from rfseg_ros import Model, Result
-    from rfseg_ros.media.shots import Recording, Shot
+    from rfseg_ros.recordings.recording import RecordedFrame, Recording
+    from rfseg_ros.segmentation.choice import AnySegmenter
 
-    Labelled = Iterator[tuple[Shot, Any, Result]]
+    Labelled = Iterator[tuple[RecordedFrame, Any, Result]]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,27 +41,26 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import load_model
-    from rfseg_ros.media.colouring import Palette
-    from rfseg_ros.media.images import write_image
-    from rfseg_ros.media.video import VIDEO_CODECS, write_video
+    from rfseg_ros.images.drawing import Palette
+    from rfseg_ros.images.files import write_image
+    from rfseg_ros.recordings.video import VIDEO_CODECS, write_video
 
     recording, output = common.open_recording(arguments), Path(arguments.output)
     to_folder = (
         output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
     )
     model = load_model(arguments.model)
-    _check_settings(arguments, model, recording)
-    settings = common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings)
-    settings["propagation"] &= arguments.sequence or recording.is_sequence
-    maker = common.mask_maker(model, arguments.anytime, **settings)
+    segmenter = _choose_segmenter(arguments, model, recording)
     to_video = not to_folder and output.suffix.lower() in VIDEO_CODECS
-    labelled = _one_ahead(_label(recording, maker, None if to_video else model.grid.working_size))
+    labelled = _one_ahead(
+        _label(recording, segmenter, None if to_video else model.grid.working_size)
+    )
     old_files = _check_output(recording, output, to_folder, arguments.overwrite)
     common.state_terms(arguments.model, model)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
     if to_folder:
-        for shot, _, result in labelled:
-            write_image(path := output / f"{shot.name}.png", result.mask)
+        for entry, _, result in labelled:
+            write_image(path := output / f"{entry.name}.png", result.mask)
             old_files.discard(path)
         if old_files:
             warn(f"{len(old_files)} older files remain among the masks, from {min(old_files)} on")
@@ -75,37 +76,41 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {output}")
 
 
-def _check_settings(arguments: Namespace, model: "Model", recording: "Recording") -> None:
+def _choose_segmenter(
+    arguments: Namespace, model: "Model", recording: "Recording"
+) -> "AnySegmenter":
+    from rfseg_ros.segmentation.choice import choose_segmenters
+
     if arguments.anytime and not model.refinements:
         raise InputError("a quadtree model makes one map of a frame, so --anytime does not apply")
     if arguments.sequence and (arguments.anytime or not model.is_realtime):
         raise InputError("--sequence does not apply to anytime maps, which reuse no labels")
-    if arguments.anytime:
-        common.refuse_unused(arguments, SegmenterSettings, AnytimeSettings, "with --anytime")
-    elif model.is_realtime:
-        common.refuse_unused(arguments, AnytimeSettings, SegmenterSettings, "to the real-time map")
-    common.check_mask_settings(arguments, model, arguments.sequence or recording.is_sequence)
+    [segmenter] = choose_segmenters(
+        model,
+        "best" if arguments.anytime else "quickest",
+        sequence=arguments.sequence or recording.is_sequence,
+        **common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings),
+    )
+    return segmenter
 
 
 def _label(
-    recording: "Recording", maker: common.MaskMaker, least: tuple[int, int] | None
+    recording: "Recording", segmenter: "AnySegmenter", least: tuple[int, int] | None
 ) -> "Labelled":
     """Frames are decoded only as far as the size `least` needs, or else whole."""
-    from rfseg_ros.media.glance import Glance
-    from rfseg_ros.media.shots import follows
+    from rfseg_ros.grid.propagation import Origin
+    from rfseg_ros.images.reduced import ReducedFrame
+    from rfseg_ros.segmentation.result import BlindFrames
 
-    def read(shot: "Shot") -> Glance:
-        return shot.glance(least) if least else Glance.whole(shot.decode())
+    def read(entry: "RecordedFrame") -> ReducedFrame:
+        return entry.decode_reduced(least) if least else ReducedFrame.whole(entry.decode())
 
-    previous, blind = 0, common.BlindFrames()
-    shots = common.progress(recording.shots(), "labelling", recording.length)
-    for shot, (frame, shape) in recording.read(shots, read):
-        if not follows(previous, shot.stamp):
-            maker.reset()
-        previous = shot.stamp
-        blind.add(shot.name, result := maker.segment(frame, shape))
-        yield shot, frame, result
-    blind.report()
+    blind, entries = BlindFrames(), with_bar(recording.entries(), "labelling", recording.length)
+    for entry, (frame, shape) in recording.read(entries, read):
+        result = segmenter.best_result(frame, shape, Origin(entry.stamp))
+        blind.add(entry.name, result)
+        yield entry, frame, result
+    blind.warn()
 
 
 def _one_ahead(labelled: "Labelled") -> "Labelled":
@@ -118,22 +123,22 @@ def _one_ahead(labelled: "Labelled") -> "Labelled":
 
 
 def _write_bag(path: Path, labelled: "Labelled", model: "Model", threshold: float) -> None:
-    from rfseg_ros.media.bag_writer import writing_bag
+    from rfseg_ros.recordings.bag_writer import writing_bag
 
     with writing_bag(path) as bag:
-        for number, (shot, _, result) in enumerate(labelled):
+        for number, (entry, _, result) in enumerate(labelled):
             if not number:
-                bag.write_classes("/segmentation/label_info", shot, model.classes, threshold)
-            bag.write_image("/segmentation/mask", shot, result.mask)
-            bag.write_image("/segmentation/confidence", shot, result.confidence)
+                bag.write_classes("/segmentation/label_info", entry, model.classes, threshold)
+            bag.write_image("/segmentation/mask", entry, result.mask)
+            bag.write_image("/segmentation/confidence", entry, result.confidence)
 
 
 def _check_output(
     recording: "Recording", output: Path, to_folder: bool, overwrite: bool
 ) -> set[Path]:
     """Returns the existing files that the output may replace."""
-    from rfseg_ros.media.images import by_stem
-    from rfseg_ros.media.video import VIDEO_CODECS
+    from rfseg_ros.images.files import by_stem
+    from rfseg_ros.recordings.video import VIDEO_CODECS
 
     is_one_image = not recording.is_sequence and recording.length == 1
     if not to_folder:

@@ -6,17 +6,17 @@ examples: rfseg train my_dataset -o my_model.npz
 
 import time
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rfseg_ros.cli import common
 from rfseg_ros.errors import warn
+from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from rfseg_ros.training.examples import Examples
-    from rfseg_ros.training.rehearsal import Rehearsal
+    from rfseg_ros.training.validation import Validation
 
 _FEWEST_IMAGES, _FEWEST_PIXELS = 2, 1000  # of a class, at the working size
 
@@ -29,39 +29,35 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-holdout",
         action="store_true",
-        help="skip the trial run that gives scores and calibrates confidence",
+        help="skip the validation that gives scores and calibrates confidence",
     )
     common.add_settings(parser, TrainingSettings)
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros.forests.model_file import save_model
-    from rfseg_ros.media.dataset import open_dataset
-    from rfseg_ros.training.examples import load_examples
-    from rfseg_ros.training.rehearsal import rehearse
-    from rfseg_ros.training.trainer import train
+    from rfseg_ros import save_model, train
 
     start, output = time.monotonic(), arguments.output
-    settings = TrainingSettings(**common.chosen_settings(arguments, TrainingSettings))
     common.check_output_file(output, [".npz"], arguments.overwrite)
-    dataset = open_dataset(arguments.dataset, arguments.split, ["train"], arguments.ignore)
-    examples = load_examples(dataset, common.progress, settings.method, output.parent)
-    _print_summary(examples, len(dataset))
-    common.report_strays(dataset)
-    rehearsal = None if arguments.no_holdout else rehearse(examples, settings, common.progress)
-    model = train(examples, settings, arguments.notes, common.progress)
-    save_model(replace(model, calibration=rehearsal.calibration) if rehearsal else model, output)
-    if rehearsal:
-        _print_scores(rehearsal)
-    elif not arguments.no_holdout:
-        warn(
-            "too few images to hold any out, so there are no scores and confidence is uncalibrated"
-        )
+    model, images, validation = train(
+        arguments.dataset,
+        split=arguments.split,
+        ignore=arguments.ignore,
+        notes=arguments.notes,
+        holdout=not arguments.no_holdout,
+        scratch=output.parent,
+        progress=with_bar,
+        on_loaded=_print_summary,
+        **common.chosen_settings(arguments, TrainingSettings),
+    )
+    save_model(model, output)
+    if validation:
+        _print_scores(validation)
     seconds = time.monotonic() - start
-    print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {len(examples.pairs)} images")
+    print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {images} images")
 
 
-def _print_summary(examples: "Examples", offered: int) -> None:
+def _print_summary(examples: "Examples") -> None:
     (width, height), count = examples.grid.working_size, len(examples.pairs)
     total, in_images = examples.class_pixels.sum(), (examples.count_pixels() > 0).sum(axis=0)
     print(f"{count} images at {width}x{height}, {total / (count * width * height):.1%} labelled")
@@ -80,21 +76,19 @@ def _print_summary(examples: "Examples", offered: int) -> None:
             )
         elif images < _FEWEST_IMAGES or pixels < _FEWEST_PIXELS:
             warn(f"{name!r} has too few labels to learn well: {pixels} pixels in {images} images")
-    if offered > count:
-        warn(f"left out {offered - count} images without a labelled pixel")
     print(flush=True)
 
 
-def _print_scores(rehearsal: "Rehearsal") -> None:
+def _print_scores(validation: "Validation") -> None:
     from rfseg_ros.evaluation.metrics import percent
 
-    print(f"A quicker trial run, on the {rehearsal.images} images that it held out:")
-    ious = [[percent(row["iou"]) for row in each["classes"]] for each in rehearsal.scores.values()]
-    names = [row["name"] for row in next(iter(rehearsal.scores.values()))["classes"]]
+    print(f"Validation of a quicker model, on the {validation.images} images that it held out:")
+    ious = [[percent(row["iou"]) for row in each["classes"]] for each in validation.scores.values()]
+    names = [row["name"] for row in next(iter(validation.scores.values()))["classes"]]
     common.print_table(
-        [("IoU", *map(str.lower, rehearsal.scores)), *zip(names, *ious, strict=True)]
+        [("IoU", *map(str.lower, validation.scores)), *zip(names, *ious, strict=True)]
     )
-    for title, scores in rehearsal.scores.items():
+    for title, scores in validation.scores.items():
         print(
             f"{title}: {common.describe_accuracy(scores)}  calibration error"
             f" {scores['calibration_error']:.1f} ({scores['raw_calibration_error']:.1f} before)"

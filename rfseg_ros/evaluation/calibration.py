@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.evaluation.counting import count_pairs
-from rfseg_ros.forests.model import UNLABELED
-from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.labels import UNLABELED
 
 _BINS = 16
 _LEVELS = np.arange(256)
@@ -35,8 +35,8 @@ def fit_calibration(outcomes: Array) -> Array:
     for _ in range(_NEWTON_STEPS):
         chances = 1 / (1 + np.exp(-weights @ inputs))
         gradient = inputs @ (chances * (wrong + right) - right)
-        curvature = inputs * (chances * (1 - chances) * (wrong + right)) @ inputs.T
-        weights -= np.linalg.solve(curvature, gradient)
+        hessian = inputs * (chances * (1 - chances) * (wrong + right)) @ inputs.T
+        weights -= np.linalg.solve(hessian, gradient)
     if weights[0] < 0:  # confidence says nothing, or worse
         chances[:] = right.sum() / (wrong + right).sum()
     return np.rint(255 * chances).astype(np.uint8)

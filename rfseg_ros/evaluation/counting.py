@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.arrays import Array
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import bits, load, trailing_zeros
 

@@ -1,13 +1,12 @@
 """The images that a model does best and worst on."""
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from rfseg_ros.forests.model import UNLABELED
-from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.arrays import Array
+from rfseg_ros.labels import UNLABELED
 from rfseg_ros.segmentation.result import Result
 
 _EACH_END = 4
@@ -25,12 +24,11 @@ class Exhibit(NamedTuple):
 class Gallery:
     """Keeps small copies, and only of the images that lead so far."""
 
-    def __init__(self, names: Iterable[str], result_index: int) -> None:
-        self._names, self._result_index = iter(names), result_index
+    def __init__(self) -> None:
         self._kept: list[Exhibit] = []
 
-    def add(self, image: Array, truth: Array, results: Sequence[Result]) -> None:
-        name, mask = next(self._names), results[self._result_index].mask
+    def add(self, name: str, image: Array, truth: Array, result: Result) -> None:
+        mask = result.mask
         if not (labelled := truth != UNLABELED).any():
             return
         accuracy = 100 * np.count_nonzero(labelled & (truth == mask)) / np.count_nonzero(labelled)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
 from rfseg_ros.evaluation.counting import count_pairs
-from rfseg_ros.forests.model import UNLABELED, LabelClass
-from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.labels import UNLABELED, LabelClass
 
 
 def match_classes(true_classes: Sequence[LabelClass], model_classes: Sequence[LabelClass]) -> Array:

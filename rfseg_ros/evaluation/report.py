@@ -9,13 +9,13 @@ from typing import Any
 
 import cv2
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.evaluation.curve import plot_curves
 from rfseg_ros.evaluation.gallery import Exhibit, Gallery
 from rfseg_ros.evaluation.metrics import percent
 from rfseg_ros.files import replacing
-from rfseg_ros.forests.model import LabelClass
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.media.colouring import Palette
+from rfseg_ros.images.drawing import Palette
+from rfseg_ros.labels import LabelClass
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">

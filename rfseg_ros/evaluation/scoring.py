@@ -6,11 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.evaluation.calibration import calibration_error, count_outcomes
 from rfseg_ros.evaluation.metrics import Confusion, Flicker, match_classes
 from rfseg_ros.evaluation.timing import percentiles, timed
-from rfseg_ros.forests.model import LabelClass, Model
-from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.forests.model import Model
+from rfseg_ros.labels import LabelClass
 from rfseg_ros.segmentation.result import Result
 
 Observer = Callable[[Array, Array, list[Result]], None]  # an image, its labels, and its results

@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.segmenter import Segmenter
+from rfseg_ros.segmentation.realtime import Segmenter
 
 _LOOP = 16  # frames: more than most caches hold
 
@@ -43,11 +43,11 @@ def named_results(
 
 
 def time_side_by_side(
-    contenders: Mapping[str, Callable[[Array], object]], frames: Sequence[Array], passes: int
+    candidates: Mapping[str, Callable[[Array], object]], frames: Sequence[Array], passes: int
 ) -> dict[str, dict[str, float]]:
-    """Contenders take turns at whole passes, so that a change in the machine's load hits all."""
+    """Candidates take turns at whole passes, so that a change in the machine's load hits all."""
     seconds = defaultdict(list)
-    for name, segment in [*contenders.items()] * passes:
+    for name, segment in [*candidates.items()] * passes:
         list(timed(segment, frames[-1]))  # compiles, and fills the caches as a stream would
         for frame in frames:
             for entry, _, spent in named_results(name, segment, frame):
@@ -86,10 +86,9 @@ def time_steps(segmenter: Segmenter, frames: Sequence[Array]) -> dict[str, dict[
         seconds[step][number] += time.perf_counter() - start
         start = time.perf_counter()
 
-    segmenter.after_step = record
     for number in range(len(frames)):
         start = time.perf_counter()
-        segmenter.segment(frames[number])
+        segmenter.segment(frames[number], after_step=record)
     return {step: percentiles(times) for step, times in seconds.items()}
 
 

@@ -1,1 +1,1 @@
-"""What a forest sees, how it scores cells, and the model that holds it."""
+"""Models, their file, and the two engines that run them."""

@@ -3,45 +3,41 @@
 import json
 import os
 import zipfile
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
 from rfseg_ros.files import replacing
-from rfseg_ros.forests.boosted import Stage
-from rfseg_ros.forests.deep import DeepForest
-from rfseg_ros.forests.low_texture import LowTexture
-from rfseg_ros.forests.model import LabelClass, Model
-from rfseg_ros.forests.working_image import Grid
+from rfseg_ros.forests.boosted.forest import BoostedForest
+from rfseg_ros.forests.deep.context_forest import ContextForest
+from rfseg_ros.forests.deep.quadtree_forest import QuadtreeForest
+from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.protocol import Forest, StageEntry
+from rfseg_ros.grid.low_texture import LowTexture
+from rfseg_ros.grid.working_image import Grid
+from rfseg_ros.labels import LabelClass
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES, MAX_HEADER_BYTES = 256 * 2**20, 2**20
 _COMPRESSIONS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
-_KINDS: dict[str, Any] = {"boosted": Stage, "quadtree": DeepForest, "context": DeepForest}
+_FORESTS: dict[str, type[Forest]] = {
+    each.method: each for each in (BoostedForest, QuadtreeForest, ContextForest)
+}
 _BUNDLED = Path(__file__).parents[1] / "models"
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model. If that fails, a file already at `path` stays as it was."""
-    entries: list[dict[str, Any]] = []
-    arrays = {
-        "low_texture_frames": model.low_texture.frames,
-        "low_texture_colours": model.low_texture.colours,
-    }
-    for index, part in enumerate(model.stages or [model.forest]):
-        entries.append({"method": model.method})
-        for field in fields(_KINDS[model.method]):
-            if isinstance(value := getattr(part, field.name), np.ndarray):
-                arrays[f"stage{index}_{field.name}"] = value
-            else:
-                entries[-1][field.name] = value
+    entries, arrays = model.forest.to_arrays()
+    arrays["calibration"] = model.calibration
+    arrays["low_texture_frames"] = model.low_texture.frames
+    arrays["low_texture_colours"] = model.low_texture.colours
     header = {
         "version": FORMAT_VERSION,
-        "classes": [each._asdict() for each in model.classes],
-        "grid": model.grid._asdict(),
+        "classes": [{"name": name, "colour": colour} for name, colour in model.classes],
+        "grid": {"rows": model.grid.rows, "columns": model.grid.columns},
         "stages": entries,
         "notes": model.notes,
         "in_colour": model.in_colour,
@@ -50,7 +46,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     if text.size > MAX_HEADER_BYTES or sum(a.nbytes for a in arrays.values()) > MAX_UNPACKED_BYTES:
         raise InputError("the model is too large for its file; use fewer trees or shorter notes")
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=text, calibration=model.calibration, **arrays)
+        np.savez_compressed(file, header=text, **arrays)
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:
@@ -100,38 +96,27 @@ def _read(path: Path) -> Model:
                 f"it has format version {header['version']!r}, and this release reads"
                 f" versions 1 to {FORMAT_VERSION}; upgrade rfseg_ros"
             )
-        parts = [_read_part(arrays, index, entry) for index, entry in enumerate(header["stages"])]
-        calibration = np.ascontiguousarray(arrays["calibration"])
-        low_texture = LowTexture()
-        if header["version"] >= 2:
-            low_texture = LowTexture(
-                frames=np.ascontiguousarray(arrays["low_texture_frames"]),
-                colours=np.ascontiguousarray(arrays["low_texture_colours"]),
-            )
-    deep = [part for part in parts if isinstance(part, DeepForest)]
-    if deep and len(parts) > 1:
-        raise InputError("a deep forest must be a model's only stage")
-    classes = tuple(LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"])
+        contents = {name: np.ascontiguousarray(arrays[name]) for name in arrays.files}
+    low_texture = LowTexture()
+    if header["version"] >= 2:
+        low_texture = LowTexture(contents["low_texture_frames"], contents["low_texture_colours"])
     return Model(
-        classes,
-        Grid(**header["grid"]),
-        deep[0] if deep else tuple(parts),
-        header["notes"],
-        calibration,
-        header["in_colour"],
-        low_texture,
+        classes=tuple(
+            LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"]
+        ),
+        grid=Grid(header["grid"]["rows"], header["grid"]["columns"]),
+        forest=_read_forest(header["stages"], contents),
+        notes=header["notes"],
+        calibration=contents["calibration"],
+        in_colour=header["in_colour"],
+        low_texture=low_texture,
     )
 
 
-def _read_part(arrays: Any, index: int, entry: dict[str, Any]) -> Any:
-    if entry["method"] not in _KINDS:
-        raise InputError(f"it uses the unknown method {entry['method']!r}")
-    kind = _KINDS[entry["method"]]
-    return kind(
-        *(
-            entry[field.name]
-            if field.type in (str, int, bool)
-            else np.ascontiguousarray(arrays[f"stage{index}_{field.name}"])
-            for field in fields(kind)
-        )
-    )
+def _read_forest(entries: list[StageEntry], arrays: dict[str, Array]) -> Forest:
+    method, *others = {entry["method"] for entry in entries} or {BoostedForest.method}
+    if others:
+        raise InputError("a deep forest must be a model's only stage")
+    if method not in _FORESTS:
+        raise InputError(f"it uses the unknown method {method!r}")
+    return _FORESTS[method].from_arrays(entries, arrays)

@@ -16,7 +16,6 @@ import numba
 from numba.core import caching
 
 _ROOT = Path(__file__).parents[1]
-_PACKAGES_WITH_KERNELS = ("kernels", "forests", "segmentation", "evaluation", "training")
 
 
 def folders() -> list[Path]:
@@ -89,6 +88,6 @@ def _cache_in(folder: Path) -> Any:
 
 @cache
 def _source_stamp() -> tuple[str, bool]:
-    paths = [path for name in _PACKAGES_WITH_KERNELS for path in sorted(_ROOT.glob(f"{name}/*.py"))]
-    digest = hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
+    """Of all sources, since any may give a kernel code or a constant."""
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_ROOT.rglob("*.py"))))).hexdigest()
     return digest, bool(numba.config.BOUNDSCHECK)

@@ -1,1 +1,1 @@
-"""The nodes, and trials of them. Nothing outside this package imports ROS."""
+"""The nodes, and a harness to run them in. Nothing outside this package imports ROS."""

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.program import run_program
+from rfseg_ros.process import run_program
 from rfseg_ros.ros.command_line import read_overrides
 from rfseg_ros.ros.signals import Signals
 from rfseg_ros.ros.transport import image_transports
 from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
-_PATIENCE = 4.0  # seconds to finish starting and leave ROS tidily; ros2 launch escalates after five
+_TIMEOUT = 4.0  # seconds to finish starting and leave ROS tidily; ros2 launch escalates after five
 
 
 def run_node(name: str, load: Callable[[], Callable[[], Any]]) -> int:
@@ -45,7 +45,7 @@ def run_node(name: str, load: Callable[[], Callable[[], Any]]) -> int:
                 sys.exit(0)
 
         create = load()
-        signals.patience = _PATIENCE
+        signals.timeout = _TIMEOUT
         _start_ros()
         node = None
         try:

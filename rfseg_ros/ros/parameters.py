@@ -1,7 +1,7 @@
 """Settings as ROS parameters."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -26,11 +26,15 @@ _DEFAULTS = {each.name: each.default for each in NODE_PARAMETERS}
 class Parameters:
     """Declares a parameter for each setting. Indexing with a group gives its current values."""
 
-    def __init__(self, node: Node, *groups: type[Settings]) -> None:
-        self.on_change: Callable[[], None] = lambda: None
-        """Called with new values in place. It may refuse them, by raising an `InputError`."""
+    def __init__(
+        self,
+        node: Node,
+        groups: Sequence[type[Settings]],
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`on_change` is called with new values in place, and may refuse by an `InputError`."""
         check_parameter_files(sys.argv, node.get_fully_qualified_name())
-        self._node = node
+        self._node, self._on_change = node, on_change
         self._settings = {each.name: (group, each) for group in groups for each in group.describe()}
         self._values = {group: group() for group in groups}
         # rclpy has no public view of the values that are not yet declared.
@@ -48,6 +52,14 @@ class Parameters:
         values = self._values[group]
         assert isinstance(values, group)
         return values
+
+    def show(self, name: str, value: Any, description: str = "") -> None:
+        """Give a read-only parameter a value of the node's own choosing."""
+        if self._node.has_parameter(name):
+            self._node._parameters[name] = Parameter(name, value=value)  # rclpy has no public way
+        else:
+            descriptor = ParameterDescriptor(description=description, read_only=True)
+            self._node.declare_parameter(name, value, descriptor, ignore_override=True)
 
     def check_for_unused(self) -> None:
         """Once all publishers exist. A wildcard may have meant such values for another node."""
@@ -76,7 +88,7 @@ class Parameters:
         before = self._values
         try:
             self._take({each.name: each.value for each in parameters})
-            self.on_change()
+            self._on_change()
         except InputError as error:
             self._values = before
             return SetParametersResult(successful=False, reason=str(error))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from rfseg_ros.program import ending_signals
+from rfseg_ros.process import ending_signals
 
 
 class Signals:
@@ -18,7 +18,7 @@ class Signals:
 
     def __init__(self) -> None:
         self.received = False
-        self.patience = 0.0
+        self.timeout = 0.0
         """Seconds that the program gets to notice `received`, before it is ended outright."""
         self.wake: Callable[[], None] | None = None
         """Once this is set, it is called instead, and the program takes the time that it needs."""
@@ -30,7 +30,7 @@ class Signals:
         signal.sigwait(self._signals)
         self.received = True
         if not self.wake:
-            time.sleep(self.patience)
+            time.sleep(self.timeout)
         if not self.wake:
             os._exit(0)
         with suppress(Exception):  # the node may be gone by now

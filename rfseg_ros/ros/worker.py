@@ -1,53 +1,50 @@
-"""Nodes that work on a thread beside their executor's."""
+"""Work on a thread beside a node's executor."""
 
 import threading
 from collections.abc import Callable
 
 from rclpy.node import Node
 
-_PATIENCE = 3.0  # seconds for stuck work, which must not keep the process alive
+Sleep = Callable[[float], None]
+
+_TIMEOUT = 3.0  # seconds for stuck work, which must not keep the process alive
 
 
 class FinishedError(Exception):
     """The node has done all that it was started for."""
 
 
-class WorkingNode(Node):
-    """What ends the work ends the node too: one that only seems alive is worse than a dead one."""
+class Worker:
+    """What ends the work ends the node too: one that only seems alive is worse than a dead one.
 
-    _worker: threading.Thread | None = None  # rclpy also destroys a node that failed to start
+    `work` is given a function to sleep with, which `stop` interrupts.
+    """
 
-    def start_work(
-        self, work: Callable[[], None], interrupt: Callable[[], None] = lambda: None
-    ) -> None:
-        """`interrupt` makes `work` return, unless all its waiting is through `sleep`."""
+    def __init__(self, node: Node, work: Callable[[Sleep], None]) -> None:
+        self._node, self._stopping = node, threading.Event()
+        self._outcome: Exception = FinishedError()
+        self._ended = node.create_guard_condition(self._end_node)
+        self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
+        self._thread.start()
 
-        outcome: Exception = FinishedError()
+    def stop(self, interrupt: Callable[[], None] = lambda: None) -> None:
+        """`interrupt` makes the work return, if it waits in other ways."""
+        self._stopping.set()
+        interrupt()
+        self._thread.join(_TIMEOUT)
+        self._node.destroy_guard_condition(self._ended)
 
-        def run() -> None:
-            nonlocal outcome
-            try:
-                work()
-            except Exception as error:
-                outcome = error
-            if not self._stopping.is_set():
-                ended.trigger()
+    def _run(self, work: Callable[[Sleep], None]) -> None:
+        try:
+            work(self._sleep)
+        except Exception as error:
+            self._outcome = error
+        if not self._stopping.is_set():
+            self._ended.trigger()
 
-        def end_node() -> None:
-            raise outcome
-
-        ended = self.create_guard_condition(end_node)
-        self._stopping, self._interrupt = threading.Event(), interrupt
-        self._worker = threading.Thread(target=run, daemon=True)
-        self._worker.start()
-
-    def sleep(self, seconds: float) -> None:
+    def _sleep(self, seconds: float) -> None:
         if self._stopping.wait(max(seconds, 0)):
             raise FinishedError
 
-    def destroy_node(self) -> None:
-        if self._worker:
-            self._stopping.set()
-            self._interrupt()
-            self._worker.join(_PATIENCE)
-        super().destroy_node()
+    def _end_node(self) -> None:
+        raise self._outcome

@@ -1,1 +1,1 @@
-"""A frame in, a mask out."""
+"""The two pipelines from a frame to a mask."""

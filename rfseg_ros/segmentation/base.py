@@ -1,28 +1,31 @@
 """What both segmenters share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from rfseg_ros.arrays import Array, check_frame_size
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
-from rfseg_ros.forests.working_image import WorkingImage, check_frame_size
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.blindness import BlindCheck, Blindness
+from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.propagation import Origin
 from rfseg_ros.segmentation.result import Result
 from rfseg_ros.settings import MaskSettings
 
 Group = TypeVar("Group", bound=MaskSettings)
+Shape = tuple[int, int]  # height and width
 
 
 class BaseSegmenter(ABC, Generic[Group]):
+    _OPTIONAL_STEPS: ClassVar[tuple[str, ...]]  # the settings that switch them on
+
     def __init__(self, model: Model, settings: Group) -> None:
         self.model = model
-        self._refuse_unused(settings)
-        self._settings = settings
+        self._given, self._settings = settings, self._resolve(settings)
         self._blind_check = BlindCheck(model.grid, model.low_texture)
         # Once glibc has freed a block this large, it keeps smaller ones for the next frame.
         np.empty(16 << 20, np.uint8)
@@ -30,38 +33,46 @@ class BaseSegmenter(ABC, Generic[Group]):
     @property
     def settings(self) -> Group:
         """May be replaced between frames, if only settings that a running node takes differ."""
-        return self._settings
+        return self._given
 
     @settings.setter
     def settings(self, settings: Group) -> None:
         for each in settings.describe():
-            if not each.live and getattr(settings, each.name) != getattr(self._settings, each.name):
+            if not each.live and getattr(settings, each.name) != getattr(self._given, each.name):
                 raise InputError(f"{each.name} can only be set when a segmenter is made")
-        self._refuse_unused(settings)
-        self._settings = settings
+        self._given, self._settings = settings, self._resolve(settings)
+
+    @abstractmethod
+    def results(
+        self, frame: Array, shape: Shape | None = None, origin: Origin | None = None
+    ) -> Iterator[Result]:
+        """Every map that it makes of a frame, the best one last."""
+
+    def best_result(
+        self, frame: Array, shape: Shape | None = None, origin: Origin | None = None
+    ) -> Result:
+        return deque(self.results(frame, shape, origin), maxlen=1).pop()
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forget the previous frame."""
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame or change of settings waits for it."""
-        chosen = self._settings
-        self._settings = replace(chosen, smoothing=True, min_region=2, blind_check=False)
-        for result in self._results_of(np.zeros((1, 1, 3), np.uint8)):
+        chosen, all_steps = self.settings, dict.fromkeys(self._OPTIONAL_STEPS, True)
+        self.settings = replace(chosen, min_region=2, blind_check=False, **all_steps)
+        for result in self.results(np.zeros((1, 1, 3), np.uint8)):
             _ = result.confidence
-        self._settings = chosen
+        self.settings = chosen
+        self.reset()
         self._blind_check.warm_up()
 
-    def _find_blindness(self, image: WorkingImage) -> Blindness | None:
-        return self._blind_check(image) if self._settings.blind_check else None
-
     @abstractmethod
-    def _refuse_unused(self, settings: Group) -> None:
-        """Raise if a setting is changed that has no effect on this model."""
-
-    @abstractmethod
-    def _results_of(self, frame: Array) -> Iterable[Result]:
-        """Without remembering the frame."""
+    def _resolve(self, settings: Group) -> Group:
+        """The settings as the model's forest runs them."""
 
 
-def mask_shape(frame: Array, wanted: tuple[int, int] | None) -> tuple[int, int]:
+def mask_shape(frame: Array, wanted: Shape | None) -> Shape:
     height, width = wanted or frame.shape[:2]
     check_frame_size(width, height)
     return height, width

@@ -1,26 +1,21 @@
 """What both segmenters return."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from rfseg_ros.forests.model import UNLABELED
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.segmentation.blindness import Blindness
-from rfseg_ros.segmentation.painting import (
+from rfseg_ros.arrays import Array
+from rfseg_ros.errors import warn
+from rfseg_ros.grid.blindness import Blindness
+from rfseg_ros.grid.small_regions import remove_small_regions
+from rfseg_ros.grid.upsampling import (
+    Upsampled,
     look_up,
-    paint_confidence,
-    paint_labels,
-    paint_plain_confidence,
-    paint_plain_labels,
-    plain_canvas,
     to_frame_size,
+    with_margin,
 )
-from rfseg_ros.segmentation.specks import remove_specks
+from rfseg_ros.labels import UNLABELED
 from rfseg_ros.settings import MaskSettings
-
-Canvases = tuple[Array, Callable[[], Array]]  # the labels, and how to get the raw confidence
 
 
 class Result:
@@ -28,22 +23,22 @@ class Result:
 
     def __init__(
         self,
-        canvases: Canvases,
+        upsampled: Upsampled,
         calibration: Array,
         shape: tuple[int, ...],
         settings: MaskSettings,
         blindness: Blindness | None,
     ) -> None:
-        (labels, self._paint_confidence), self._calibration = canvases, calibration
+        (labels, self._upsample_confidence), self._calibration = upsampled, calibration
         if settings.min_confidence > 0:
-            doubtful = self._confidence < np.uint8(np.ceil(settings.min_confidence * 255))
-            labels = labels | doubtful * np.uint8(UNLABELED)
+            unsure = self._confidence < np.uint8(np.ceil(settings.min_confidence * 255))
+            labels = labels | unsure * np.uint8(UNLABELED)
         self.mask: Array = to_frame_size(labels, *shape[:2])
         """uint8 [height, width]: class ids, and 255 where blind or below `min_confidence`."""
         self._relabelled = None
         if settings.min_region > 1:
             before = self.mask.copy()
-            remove_specks(self.mask, settings.min_region)
+            remove_small_regions(self.mask, settings.min_region)
             self._relabelled = self.mask != before
         self.blindness = blindness.cause if blindness else ""
         """Why the frame, or a part of it, has no usable picture. Empty if all of it has one."""
@@ -52,8 +47,8 @@ class Result:
         self._blind = None
         if blindness:
             self.blind_share = float(blindness.cells.mean())
-            canvas = plain_canvas(blindness.cells * np.uint8(UNLABELED))
-            self._blind = to_frame_size(canvas, *shape[:2])
+            padded = with_margin(blindness.cells * np.uint8(UNLABELED))
+            self._blind = to_frame_size(padded, *shape[:2])
             self.mask |= self._blind
 
     @cached_property
@@ -68,21 +63,24 @@ class Result:
 
     @cached_property
     def _confidence(self) -> Array:
-        look_up(canvas := self._paint_confidence(), self._calibration)
-        return canvas
+        look_up(padded := self._upsample_confidence(), self._calibration)
+        return padded
 
 
-def interpolated_canvases(scores: Array) -> Canvases:
-    """From a boosted stage's scores, with borders that run between the cells."""
-    labels = paint_labels(scores)
-    return labels, partial(paint_confidence, scores, labels)
+class BlindFrames:
+    """Counts the results that lack a usable picture, for one warning at the end."""
 
+    def __init__(self) -> None:
+        self.count, self._first = 0, ""
 
-def plain_canvases(probabilities: Array) -> Canvases:
-    """From a deep forest's probabilities: each pixel takes the nearest, as in the papers."""
-    return paint_plain_labels(probabilities), partial(paint_plain_confidence, probabilities)
+    def add(self, name: str, result: Result) -> None:
+        if result.blindness:
+            self.count += 1
+            self._first = self._first or f"{name}, where {result.blindness}"
 
-
-def blank_canvases() -> Canvases:
-    """For a frame that the forest has not looked at."""
-    return plain_canvas(np.full((1, 1), UNLABELED)), partial(plain_canvas, np.zeros((1, 1)))
+    def warn(self) -> None:
+        if self.count:
+            warn(
+                f"{self.count} frames are wholly or partly 255, as the camera was blind;"
+                f" the first is {self._first}"
+            )

@@ -1,30 +1,25 @@
 """A dataset at the working size that suits it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from rfseg_ros.arrays import Array
+from rfseg_ros.datasets.dataset import Dataset
 from rfseg_ros.errors import InputError
-from rfseg_ros.forests.model import MAX_GRID_SIDE, UNLABELED, LabelClass
-from rfseg_ros.forests.working_image import CELL, Grid
-from rfseg_ros.kernels.arrays import Array
-from rfseg_ros.media.dataset import Dataset
-from rfseg_ros.media.exposure import has_colour
-from rfseg_ros.training.shelf import Example, Shelf
-
-Progress = Callable[[Any, str], Iterable[Any]]  # wraps the items of a named task
+from rfseg_ros.forests.model import MAX_GRID_SIDE
+from rfseg_ros.grid.working_image import CELL, Grid
+from rfseg_ros.images.input_checks import has_colour
+from rfseg_ros.labels import UNLABELED, LabelClass
+from rfseg_ros.progress import Progress, quietly
+from rfseg_ros.training.disk_cache import DiskCache, Example
 
 MOST_CELLS = 120 * 90
-_MOST_CONTEXT_CELLS = 150 * 150  # its paper classifies every pixel of images this large
 _SIZE_SAMPLE = 25  # images
-
-
-def quietly(items: Iterable[Any], _: str) -> Iterable[Any]:
-    return items
 
 
 class Examples(NamedTuple):
@@ -33,6 +28,7 @@ class Examples(NamedTuple):
     pairs: Sequence[Example]
     class_pixels: Array
     in_colour: bool = True
+    whole_pixels: int = 0  # if validation has held images out, the labelled pixels of all
 
     def count_pixels(self) -> Array:
         """[images, classes]"""
@@ -46,15 +42,14 @@ def _count(labels: Array, classes: int) -> Array:
 def load_examples(
     dataset: Dataset,
     progress: Progress = quietly,
-    method: str = "boosted",
+    most_cells: int = MOST_CELLS,
     folder: Path | None = None,
 ) -> Examples:
     """They are kept in a temporary file, in `folder` if one is given."""
     classes = dataset.labelmap.classes
     sample = islice(dataset.pairs, 0, None, max(len(dataset) // _SIZE_SAMPLE, 1))
-    most_cells = _MOST_CONTEXT_CELLS if method == "context" else MOST_CELLS
     grid = choose_grid([dataset.read(pair)[1].shape for pair in sample], most_cells)
-    pairs, class_pixels = Shelf(*grid.working_size, folder), np.zeros(len(classes), np.int64)
+    pairs, class_pixels = DiskCache(*grid.working_size, folder), np.zeros(len(classes), np.int64)
     for image, labels in progress(dataset, "reading"):
         labels = cv2.resize(labels, grid.working_size, interpolation=cv2.INTER_NEAREST_EXACT)
         if (labels != UNLABELED).any():

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from rfseg_ros.kernels.arrays import Array
+from rfseg_ros.arrays import Array
 from rfseg_ros.training.examples import Examples
 
 _FOLDS = 3
 _BLOCKS_A_FOLD = 5
 _BLOCKS_IN_HALVES = 13
-_CONFINED_SHARE = 0.9
+_SINGLE_FOLD_SHARE = 0.9
 _HELD_SHARE, _MOST_HELD, _MOST_HELD_BLOCKS = 0.25, 200, 5
 _SHORTEST_BLOCK = 2
 
 
 def hold_out(images: int) -> tuple[Array, Array]:
-    """The images that a trial run learns from, and those that score it.
+    """The images that the validation's model learns from, and those that score it.
 
     The second are a few blocks of consecutive images. Those next to a long block are in neither.
     """
@@ -45,7 +45,7 @@ def deal_halves(images: int, rng: np.random.Generator) -> Array:
     return ((np.arange(images) + rng.integers(length)) // length % 2).astype(np.uint8)
 
 
-def confined_classes(examples: Examples) -> Array:
+def single_fold_classes(examples: Examples) -> Array:
     """bool [folds, classes]: whether nearly all of a class's labels lie in that one fold.
 
     Such a class cannot be held out: the next stage would learn that the maps are wrong about it.
@@ -53,4 +53,4 @@ def confined_classes(examples: Examples) -> Array:
     folds = assign_folds(len(examples.pairs))
     pixels = np.zeros((folds.max() + 1, len(examples.classes)), np.int64)
     np.add.at(pixels, folds, examples.count_pixels())
-    return pixels > _CONFINED_SHARE * pixels.sum(axis=0)
+    return pixels > _SINGLE_FOLD_SHARE * pixels.sum(axis=0)

@@ -11,9 +11,9 @@ from blind_frames import blind_frames
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 from rfseg_ros.cli.main import main
-from rfseg_ros.media.recording import open_recording
-from rfseg_ros.media.rendered_drive import RenderedDrive
-from rfseg_ros.media.video import write_video
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.recordings.opening import open_recording
+from rfseg_ros.recordings.video import write_video
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_images_share_labels_only_as_a_sequence(rfseg, dataset, model_path, tmp_
 
 
 def test_a_large_jpeg_is_read_reduced_but_gets_a_mask_of_its_size(rfseg, model_path, tmp_path):
-    frame, truth = RenderedDrive(800, 600).frame(700)
+    frame, truth = SyntheticStreet(800, 600).frame(700)
     cv2.imwrite("large.jpg", frame)
     rfseg("segment", "large.jpg", "-o", "out/mask.png", "--model", model_path)
     quarter = cv2.imread("large.jpg", cv2.IMREAD_REDUCED_COLOR_4)
@@ -157,7 +157,7 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
     times = report["frame_to_mask"].keys()
     assert {"default", "no quadtree", "no propagation", "anytime stage 5"} < times
     assert {"default, on cuts", "default, on noise", "default, at 30 Hz"} < times
-    assert {"resample", "forest", "painting"} < report["steps"].keys()
+    assert {"resample", "trees", "upsampling"} < report["steps"].keys()
 
 
 @pytest.mark.parametrize(
@@ -188,14 +188,14 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("segment data/images -o mask.png", "must be a folder"),
         ("segment data/images/0000.jpg -o mask.jpg", "must be a folder"),
         ("segment data/images -o masks --trees 3", "trees does not apply to a boosted"),
-        ("segment data/images -o masks --anytime --stages 3", "stages does not apply with --any"),
+        ("segment data/images -o masks --anytime --stages 3", "stages does not apply to anytime"),
         ("segment data/images -o masks --anytime --sequence", "--sequence does not apply"),
         ("segment data/images -o masks --stride 2", "stride does not apply"),
         ("segment data/images -o masks --refresh-period 2", "pass --sequence"),
-        ("segment data/images -o masks --no-quadtree --max-variance 2", "with --no-quadtree"),
+        ("segment data/images -o masks --no-quadtree --max-variance 2", "without the quadtree"),
         ("segment data/images -o masks --bit-depth 12", "bit_depth does not apply"),
-        ("evaluate street-context data --stages 3", "stages does not apply to a context"),
-        ("evaluate street-quadtree data --stride 3", "stride does not apply to a quadtree"),
+        ("evaluate street-context data --stages 3", "stages does not apply to anytime"),
+        ("evaluate street-quadtree data --stride 3", "stride does not apply to the real"),
         ("segment data/images -o masks --min-confidence 2", "min_confidence must be from"),
     ],
 )

@@ -20,7 +20,7 @@ pytest.importorskip("rosbags")
 from bags import DELAY, FIRST_STAMP, PERIOD, read_bag, stamp_of, write_bag
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model, save_model
-from rfseg_ros.media.dataset import open_dataset
+from rfseg_ros.datasets.dataset import open_dataset
 
 QUICK = "--trees", 4, "--stages", 2
 
@@ -123,7 +123,7 @@ def test_train_sums_up_the_labels_and_ends_with_held_out_scores(rfseg, own_datas
 
     rfseg("train", own_dataset, "-o", "plain.npz", *QUICK, "--no-holdout")
     assert not json.loads(rfseg("info", "plain.npz", "--json"))["calibrated"]
-    leaves = [load_model(name).stages[-1].leaves for name in ("own.npz", "plain.npz")]
+    leaves = [load_model(name).forest.stages[-1].leaves for name in ("own.npz", "plain.npz")]
     assert np.array_equal(*leaves)  # so the saved model has learnt from every image
 
 
@@ -153,7 +153,7 @@ def test_training_goes_on_when_its_reader_leaves(dataset, tmp_path):
         assert b"20 images" in process.stdout.readline()
         process.stdout.close()
     assert process.returncode == 0
-    assert load_model(model).stages
+    assert load_model(model).forest.stages
 
 
 class Page(HTMLParser):

@@ -5,7 +5,7 @@ import pytest
 
 from rfseg_ros import Segmenter, load_model
 from rfseg_ros.cli.main import main
-from rfseg_ros.media.recording import open_recording
+from rfseg_ros.recordings.opening import open_recording
 
 
 @pytest.fixture
@@ -55,9 +55,9 @@ def test_facades_of_mixed_shapes_can_be_learnt(rfseg, real_data, tmp_path, capsy
 
 
 def test_the_benchmarks_rival_is_the_network_at_its_known_accuracy(real_data):
+    from rfseg_ros.datasets.dataset import open_dataset
     from rfseg_ros.evaluation.metrics import score_masks
     from rfseg_ros.evaluation.timing import OnnxRival
-    from rfseg_ros.media.dataset import open_dataset
 
     pytest.importorskip("onnxruntime")
     network = real_data.parent / "peers/cnn-384.onnx"

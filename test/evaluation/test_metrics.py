@@ -3,7 +3,7 @@ import pytest
 
 from rfseg_ros import InputError
 from rfseg_ros.evaluation.metrics import Flicker, match_classes, score_masks
-from rfseg_ros.forests.model import LabelClass
+from rfseg_ros.labels import LabelClass
 
 
 def classes(names):

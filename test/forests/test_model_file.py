@@ -8,11 +8,11 @@ import pytest
 from builders import blocky_frame, random_deep_model, random_model
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter, load_model, save_model
-from rfseg_ros.forests.low_texture import LowTexture
-from rfseg_ros.forests.model import LabelClass
 from rfseg_ros.forests.model_file import find_model
-from rfseg_ros.forests.planes import BORDER, IMAGE_PLANES, count_planes
-from rfseg_ros.forests.working_image import Grid
+from rfseg_ros.grid.feature_maps import BORDER, IMAGE_MAPS, count_feature_maps
+from rfseg_ros.grid.low_texture import LowTexture
+from rfseg_ros.grid.working_image import Grid
+from rfseg_ros.labels import LabelClass
 
 
 @pytest.fixture
@@ -21,9 +21,12 @@ def path(rng, tmp_path):
     return tmp_path / "model.npz"
 
 
-def stages(*zooms, certainty=255):
+def stages(*pyramid_levels, exit_threshold=255):
     return {
-        "stages": [{"method": "boosted", "zoom": zoom, "certainty": certainty} for zoom in zooms]
+        "stages": [
+            {"method": "boosted", "zoom": pyramid_level, "certainty": exit_threshold}
+            for pyramid_level in pyramid_levels
+        ]
     }
 
 
@@ -39,7 +42,9 @@ def test_a_model_of_several_stages_comes_back_whole(rng, tmp_path):
     save_model(model, tmp_path / "no suffix")
     loaded = load_model(tmp_path / "no suffix")
     assert (loaded.classes, loaded.grid, loaded.notes) == (classes, model.grid, "CC BY")
-    np.testing.assert_equal(list(map(vars, loaded.stages)), list(map(vars, model.stages)))
+    np.testing.assert_equal(
+        list(map(vars, loaded.forest.stages)), list(map(vars, model.forest.stages))
+    )
 
 
 def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
@@ -67,7 +72,7 @@ def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
         (stages(0, -1), "coarser than the one before"),
         (stages(2), "zoom must be"),
         (stages(1.0), "zoom must be"),
-        (stages(0, certainty=256), "certainty must be"),
+        (stages(0, exit_threshold=256), "certainty must be"),
         ({"stages": [{"method": "magic"}]}, "unknown method"),
         (stages(0, 0, 0, 0, 0), "stage4"),
         ({"classes": []}, "2 to 255 classes"),
@@ -84,19 +89,19 @@ def test_a_bad_header_is_refused(path, header, cause):
         load_model(path)
 
 
-def probes(*probe):
-    return np.tile(np.int16(probe), (5, 8, 2, 1))
+def feature_offsets(*feature_offset):
+    return np.tile(np.int16(feature_offset), (5, 8, 2, 1))
 
 
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ({"stage1_probes": probes(count_planes(3), 0, 0)}, "plane outside"),
-        ({"stage0_probes": probes(IMAGE_PLANES, 0, 0)}, "first stage reads class maps"),
-        ({"stage0_probes": probes(-1, 0, 0)}, "plane outside"),
-        ({"stage0_probes": probes(1, BORDER + 1, 0)}, "farther"),
-        ({"stage0_probes": probes(1, 0, -32768)}, "farther"),
-        ({"stage0_probes": probes(1, 0, 0)[:4]}, "probes must be"),
+        ({"stage1_probes": feature_offsets(count_feature_maps(3), 0, 0)}, "feature map outside"),
+        ({"stage0_probes": feature_offsets(IMAGE_MAPS, 0, 0)}, "first stage reads class maps"),
+        ({"stage0_probes": feature_offsets(-1, 0, 0)}, "feature map outside"),
+        ({"stage0_probes": feature_offsets(1, BORDER + 1, 0)}, "farther"),
+        ({"stage0_probes": feature_offsets(1, 0, -32768)}, "farther"),
+        ({"stage0_probes": feature_offsets(1, 0, 0)[:4]}, "probes must be"),
         ({"stage0_thresholds": np.zeros((5, 8))}, "thresholds must be uint8"),
         ({"stage0_leaves": np.zeros((5, 255, 3), np.int8)}, "leaves must be"),
         ({"stage0_leaves": np.array([{"pickled": 1}])}, "allow_pickle"),

@@ -21,7 +21,7 @@ numpy.save("results.npy", [(result.mask, result.confidence) for result in result
 """
 RESAMPLE = """
 import numpy
-from rfseg_ros.forests.working_image import Grid, WorkingImage
+from rfseg_ros.grid.working_image import Grid, WorkingImage
 image = WorkingImage(Grid(1, 1))
 image.fill(numpy.full((4, 4, 3), 100, numpy.uint8))
 print(image.pixels[1, 1, 1])

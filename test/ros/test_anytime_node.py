@@ -9,12 +9,12 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import PATIENCE, image_message, pixels
+from live import TIMEOUT, image_message, pixels
 from rclpy.parameter import Parameter
 
-from rfseg_ros import AnytimeSegmenter, load_model
-from rfseg_ros.media.dataset import open_dataset
-from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros import AnytimeSegmenter, InputError, load_model
+from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.anytime_node import AnytimeNode
 
 BEST, CONFIDENCE, REFINEMENTS = "anytime/mask", "anytime/confidence", "anytime/refinements/mask"
@@ -23,7 +23,7 @@ TOPICS = BEST, CONFIDENCE, REFINEMENTS
 
 @pytest.fixture(scope="module")
 def frames():
-    return [RenderedDrive(333, 250).frame(distance)[0] for distance in (700, 710, 720)]
+    return [SyntheticStreet(333, 250).frame(distance)[0] for distance in (700, 710, 720)]
 
 
 def connect(rig, topics=TOPICS, **parameters):
@@ -89,8 +89,8 @@ def test_a_last_frame_gets_every_stage_and_then_the_worker_sleeps(rig, model, mo
 
 @pytest.mark.parametrize(("step", "stages"), [(0, 1), (2, 1), (8, 2), (12, 3)])
 def test_a_new_frame_ends_the_work_at_that_very_step(rig, inner_node, model, frames, step, stages):
-    camera, inbox, steps = connect(rig), inner_node._inbox, count()
-    should_stop, put, received = inbox.should_stop, inbox.put, threading.Semaphore(0)
+    camera, latest_frame, steps = connect(rig), inner_node.session._latest, count()
+    should_stop, put, received = latest_frame.should_stop, latest_frame.put, threading.Semaphore(0)
     answers = []
 
     def put_and_tell(message):
@@ -100,11 +100,11 @@ def test_a_new_frame_ends_the_work_at_that_very_step(rig, inner_node, model, fra
     def send_a_frame_first():
         if next(steps) == step:
             camera.publish(image_message(frames[1], 2))
-            assert all(received.acquire(timeout=PATIENCE) for _ in range(2))
+            assert all(received.acquire(timeout=TIMEOUT) for _ in range(2))
         answers.append(should_stop())
         return answers[-1]
 
-    inbox.put, inbox.should_stop = put_and_tell, send_a_frame_first
+    latest_frame.put, latest_frame.should_stop = put_and_tell, send_a_frame_first
     camera.publish(image_message(frames[0], 1))
     assert check_outputs(rig, model, {1: frames[0], 2: frames[1]}, 2) == {1: stages, 2: 4}
     assert np.flatnonzero(answers).tolist() == [step]
@@ -112,7 +112,7 @@ def test_a_new_frame_ends_the_work_at_that_very_step(rig, inner_node, model, fra
 
 def test_a_failure_in_the_worker_reaches_the_executor(rig, inner_node, frames):
     camera = connect(rig)
-    inner_node._inbox.should_stop = lambda: 1 / 0
+    inner_node.session._latest.should_stop = lambda: 1 / 0
     camera.publish(image_message(frames[0], 1))
     with pytest.raises(ZeroDivisionError):
         rig.wait(lambda: rig.received[BEST])
@@ -120,7 +120,7 @@ def test_a_failure_in_the_worker_reaches_the_executor(rig, inner_node, frames):
 
 def test_a_stuck_worker_is_an_error(rig, inner_node, frames):
     camera, released = connect(rig), threading.Event()
-    inner_node._inbox.should_stop = lambda: released.wait(PATIENCE)
+    inner_node.session._latest.should_stop = lambda: released.wait(TIMEOUT)
     camera.publish(image_message(frames[0], 1))
     status = rig.until_status("Stuck")
     released.set()
@@ -167,7 +167,25 @@ def test_diagnostics_show_stages_and_bad_frames(rig, model_path, frames):
 
 def test_the_queue_of_refinements_holds_all_stages_of_a_frame(inner_node, model):
     [publisher] = [each for each in inner_node.publishers if each.topic.endswith(REFINEMENTS)]
-    assert publisher.qos_profile.depth >= len(model.stages)
+    assert publisher.qos_profile.depth >= len(model.forest.stages)
+
+
+def test_a_session_can_be_replaced_by_one_with_another_model(rig, inner_node, model, frames):
+    camera, street = connect(rig), load_model("street")
+    counts = len(list(inner_node.publishers)), threading.active_count()
+    with pytest.raises(InputError, match="nothing to refine"):
+        inner_node.open_session("street-quadtree")
+    camera.publish(image_message(frames[0], 1))
+    assert check_outputs(rig, model, {1: frames[0]}, 1) == {1: 4}
+
+    inner_node.open_session("street")
+    assert (len(list(inner_node.publishers)), threading.active_count()) == counts
+    assert inner_node.get_parameter("class_names").value == [each.name for each in street.classes]
+    for topic in TOPICS:
+        rig.received[topic].clear()
+    rig.status()
+    camera.publish(image_message(frames[0], 2))
+    assert check_outputs(rig, street, {2: frames[0]}, 2) == {2: 5}
 
 
 def test_nothing_is_refined_without_subscribers(rig, model_path, frames):

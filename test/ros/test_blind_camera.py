@@ -14,14 +14,14 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
 from live import image_message, pixels
 
-from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 
 EXAMPLE = Path(__file__).parents[2] / "examples/follow_road.py"
 
 
 @pytest.fixture(scope="module")
 def frame():
-    return RenderedDrive(480, 360).frame(700)[0]
+    return SyntheticStreet(480, 360).frame(700)[0]
 
 
 def now(rig):

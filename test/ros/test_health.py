@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rfseg_ros.media.exposure import find_flaw
-from rfseg_ros.ros.health import ERROR, LOST, OK, OVERTAKEN, WARN, Gaps, Health, Links
-from rfseg_ros.ros.rate_cap import RateCap
-from rfseg_ros.ros.staleness import Staleness
+from rfseg_ros.images.input_checks import check_input
+from rfseg_ros.ros.diagnostics.health import ERROR, LOST, OK, SUPERSEDED, WARN, Gaps, Health, Links
+from rfseg_ros.ros.diagnostics.staleness import Staleness
+from rfseg_ros.ros.inputs.rate_cap import RateCap
 from rfseg_ros.settings import NodeSettings
 
 LINKS = Links("/image", "/image (reliable)", has_publishers=True)
@@ -15,7 +15,7 @@ LINKS = Links("/image", "/image (reliable)", has_publishers=True)
 def report(latencies, silence=0.1, busy=0, lost=0, blind=(), **links):
     clock = SimpleNamespace(now=0)
     health = Health("try this", lambda: clock.now)
-    health.busy_for, clock.now = lambda: busy, 1
+    clock.now = 1
     for seconds in latencies:
         health.count_received(True)
         health.count_processed(seconds)
@@ -23,7 +23,7 @@ def report(latencies, silence=0.1, busy=0, lost=0, blind=(), **links):
         health.note_blindness("mud" if share else "", share)
     health.count_dropped(LOST, lost)
     clock.now += silence
-    return health.report(LINKS._replace(**links), NodeSettings())
+    return health.report(LINKS._replace(**links), NodeSettings(), busy)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_gap_is_a_loss_only_if_the_node_was_idle():
         gaps.arrive(number)
         clock.now += 1
         gaps.rest()
-    assert counted == [(OVERTAKEN, 2), (LOST, 3)]
+    assert counted == [(SUPERSEDED, 2), (LOST, 3)]
 
 
 def test_rates_and_latency_cover_the_period():
@@ -106,13 +106,14 @@ def test_a_raised_cap_holds_at_once():
     assert any(gate.admits(61 + step / 30, 30) for step in range(3))
 
 
-def test_flaws_of_a_picture(drive):
+def test_warnings_of_a_picture(drive):
     colour, _ = drive.frame(600)
     grey, black = colour[..., [1, 1, 1]], 0 * colour
     assert not any(
-        find_flaw(*case) for case in [(colour, 12, True), (grey, None, False), (black, None, True)]
+        check_input(*case)
+        for case in [(colour, 12, True), (grey, None, False), (black, None, True)]
     )
-    assert "frames are grey" in find_flaw(grey, None, True)
-    assert "trained on grey" in find_flaw(colour, None, False)
-    assert "at most 12 bits" in find_flaw(colour >> 4, 16, True)
-    assert "overflow" in find_flaw(black + 255, 10, True)
+    assert "frames are grey" in check_input(grey, None, True)
+    assert "trained on grey" in check_input(colour, None, False)
+    assert "at most 12 bits" in check_input(colour >> 4, 16, True)
+    assert "overflow" in check_input(black + 255, 10, True)

@@ -12,11 +12,11 @@ import pytest
 pytest.importorskip("rclpy")
 
 from builders import LITTER
-from live import PATIENCE, image_message, node_command, pixels
+from live import TIMEOUT, image_message, node_command, pixels
 from rcl_interfaces.srv import GetParameters
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
-from rfseg_ros.ros.launch_plan import plan_nodes
+from rfseg_ros.ros.launch.plan import plan_nodes
 
 LAUNCH = ["ros2", "launch", "rfseg_ros", "segmentation.launch.py"]
 needs_launch = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2launch is not installed")
@@ -181,7 +181,7 @@ ENCLOSING = """<launch>
 def test_an_enclosing_files_own_arguments_pass_but_not_its_mistakes(rig, sourced, drive, tmp_path):
     (path := tmp_path / "robot.launch.xml").write_text(ENCLOSING.format(name="imgae"))
     command = [*sourced, *LAUNCH[:2], path, "mode:=road", f"namespace:={rig.namespace}"]
-    run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    run = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert run.returncode != 0
     assert "did you mean 'image'" in run.stdout + run.stderr
     path.write_text(ENCLOSING.format(name="image"))
@@ -210,12 +210,12 @@ def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_
     frames = [drive.frame(600 + step / 9)[0] for step in range(5)]
     bag, output = write_bag(tmp_path / "my flight", frames), tmp_path / "out.mcap"
     command = [*sourced, *LAUNCH[:-1], "replay.launch.py", f"input:={bag}", f"record:={output}"]
-    subprocess.run([*command, "rate:=0.5", "namespace:=uav"], check=True, timeout=PATIENCE)
+    subprocess.run([*command, "rate:=0.5", "namespace:=uav"], check=True, timeout=TIMEOUT)
     topics, segmenter = read_bag(output), Segmenter(load_model("street"))
     masks = [mask.data.tobytes() for _, mask in topics["/uav/segmentation/mask"]]
     assert masks == [segmenter.segment(frame).mask.tobytes() for frame in frames]
     assert [len(topics[f"/uav/anytime/{name}"]) for name in ("mask", "label_info")] == [5, 1]
-    again = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    again = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert again.returncode != 0
     assert "out.mcap exists" in again.stdout + again.stderr
 
@@ -236,7 +236,7 @@ def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_
 )
 def test_launch_fails_with_the_cause(sourced, arguments, cause):
     command = [*sourced, *LAUNCH, *arguments.split()]
-    run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    run = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert run.returncode != 0
     assert cause in run.stdout + run.stderr
     assert "Traceback" not in run.stdout + run.stderr

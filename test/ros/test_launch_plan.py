@@ -4,7 +4,7 @@ import pytest
 
 from rfseg_ros import InputError
 from rfseg_ros.ros.command_line import check_parameter_files, read_overrides
-from rfseg_ros.ros.launch_plan import plan_nodes, unknown_arguments
+from rfseg_ros.ros.launch.plan import plan_nodes, unknown_arguments
 from rfseg_ros.settings import NODE_GROUPS, NODE_PARAMETERS, settings_in
 
 

@@ -12,7 +12,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from live import PATIENCE, node_command, unconfigured
+from live import TIMEOUT, node_command, unconfigured
 
 ROOT = Path(__file__).parents[2]
 HOSTS = "camera", "robot", "planner"
@@ -71,7 +71,7 @@ def test_output_resumes_when_a_cut_link_is_restored(network, dataset, model_path
         return process
 
     def await_wheels(moving):
-        deadline, seen = time.monotonic() + PATIENCE, len(log.read_text())
+        deadline, seen = time.monotonic() + TIMEOUT, len(log.read_text())
         while f"{moving}\n" * 3 not in log.read_text()[seen:]:
             assert time.monotonic() < deadline
             assert all(each.poll() is None for each in processes)

@@ -18,7 +18,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from rfseg_ros import AnytimeSegmenter, Segmenter
-from rfseg_ros.media.encodings import decode_raw
+from rfseg_ros.images.encodings import decode_raw
 
 MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
 NODES = pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_12_bit_camera_and_a_grey_one_are_flagged(rig, start, model, frame):
     rig.wait(lambda: rig.exchange(camera, grey) and "frames are grey" in rig.status()["message"])
 
 
-def test_reliable_and_best_effort_cameras_are_heard_at_once(rig, start, frame):
+def test_reliable_and_best_budget_cameras_are_heard_at_once(rig, start, frame):
     cameras = start(MASK), rig.camera(reliable=False)
     rig.wait(lambda: "best effort" in rig.status()["input"])
     rig.status()

@@ -5,7 +5,7 @@ pytest.importorskip("rclpy")
 pytest.importorskip("rosbags")
 
 from bags import FIRST_STAMP, PERIOD, read_bag, stamp_of, write_bag
-from live import PATIENCE, pixels
+from live import TIMEOUT, pixels
 
 from rfseg_ros import AnytimeSegmenter
 
@@ -20,7 +20,7 @@ def test_a_bag_is_played_once_with_its_headers(rig, frames, tmp_path):
     rig.start(name="replay_node", input=write_bag(tmp_path / "old.bag", frames, "ros1"), rate=2)
     images = rig.received["image"]
     rig.wait(lambda: len(images) == 4)
-    assert rig.process.wait(PATIENCE) == 0
+    assert rig.process.wait(TIMEOUT) == 0
     assert np.array_equal(list(map(pixels, images)), frames)
     assert list(map(stamp_of, images)) == [FIRST_STAMP + number * PERIOD for number in range(4)]
 

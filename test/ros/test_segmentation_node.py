@@ -16,9 +16,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from rfseg_ros import Segmenter, load_model
-from rfseg_ros.media.colouring import Palette
-from rfseg_ros.media.dataset import open_dataset
-from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.images.drawing import Palette
 from rfseg_ros.settings import NodeSettings, SegmenterSettings
 
 MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
@@ -26,7 +26,7 @@ MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
 
 @pytest.fixture(scope="module")
 def scene():
-    return RenderedDrive(333, 250).frame(700)
+    return SyntheticStreet(333, 250).frame(700)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_every_topic_carries_the_librarys_result(rig, model, model_path, scene):
 
 
 def test_a_large_jpeg_is_read_reduced_and_answered_at_its_own_size(rig, model, model_path):
-    overlay_topic, (frame, _) = "segmentation/overlay", RenderedDrive(400, 300).frame(700)
+    overlay_topic, (frame, _) = "segmentation/overlay", SyntheticStreet(400, 300).frame(700)
     for topic in MASK, overlay_topic:
         rig.listen(topic)
     rig.start(model=model_path)

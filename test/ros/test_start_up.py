@@ -6,7 +6,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from live import PATIENCE, node_command
+from live import TIMEOUT, node_command
 
 BOTH = [
     ("model:=lost.npz", "no model file 'lost.npz'"),
@@ -41,7 +41,7 @@ def test_a_wrong_parameter_gives_one_line(node, parameter, cause):
 
 
 def refusal(command, **options):
-    run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    run = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, **options)
     chatter = "[INFO]", "[WARN]", "Compiling"
     [line] = [line for line in run.stderr.splitlines() if not line.startswith(chatter)]
     assert run.returncode == 1

@@ -9,10 +9,10 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from live import PATIENCE, node_command, unconfigured
+from live import TIMEOUT, node_command, unconfigured
 
 from rfseg_ros.ros import transport
-from rfseg_ros.ros.trial.confinement import LOOPBACK_ONLY
+from rfseg_ros.ros.harness.isolation import LOOPBACK_ONLY
 
 ROOT = Path(__file__).parents[2]
 # Each frame is sent once, so a lost one shows. The wait is long, as speed is not the point.
@@ -65,14 +65,14 @@ def isolated(*command, **variables):
         pytest.skip("network namespaces need root or user namespaces, and iproute2")
     environment = unconfigured(**variables)
     return int(
-        subprocess.check_output([*LOOPBACK_ONLY, *command], env=environment, timeout=PATIENCE)
+        subprocess.check_output([*LOOPBACK_ONLY, *command], env=environment, timeout=TIMEOUT)
     )
 
 
 @pytest.mark.parametrize(
     "variables", [{}, {"ROS_LOCALHOST_ONLY": "1"}, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}]
 )
-def test_large_frames_and_masks_arrive_between_best_effort_peers(variables):
+def test_large_frames_and_masks_arrive_between_best_budget_peers(variables):
     if transport.receive_buffer_limit() < 4 << 20:
         pytest.skip("net.core.rmem_max is too low for large frames")
     assert isolated(sys.executable, "-c", EXCHANGE, *node_command(), **variables) >= 18

@@ -5,8 +5,8 @@ import pytest
 from builders import CLASS_COUNTS, blocky_frame, random_model
 
 from rfseg_ros import AnytimeSegmenter, InputError
-from rfseg_ros.forests import boosted
-from rfseg_ros.media.rendered_drive import RenderedDrive
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.forests.boosted import oblivious_trees
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def true_at(call):
 
 
 def test_an_unseen_stretch_of_road_gets_better_with_each_finer_grid(model):
-    frames = [RenderedDrive(333, 250).frame(distance) for distance in (600, 700, 800)]
+    frames = [SyntheticStreet(333, 250).frame(distance) for distance in (600, 700, 800)]
     segmenter = AnytimeSegmenter(model)
     right = [[(r.mask == truth).mean() for r in segmenter.refine(frame)] for frame, truth in frames]
     coarse, normal, _, fine = np.mean(right, axis=0)
@@ -32,20 +32,24 @@ def test_an_unseen_stretch_of_road_gets_better_with_each_finer_grid(model):
 
 
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
-@pytest.mark.parametrize("zooms", [(0,), (1,), (-1, -1, 1), (-1, 0, 0, 1, 1)])
-def test_every_stage_gives_whole_images_of_the_frames_size(rng, classes, zooms):
-    segmenter = AnytimeSegmenter(random_model(rng, classes, zooms=zooms), blind_check=False)
+@pytest.mark.parametrize("pyramid_levels", [(0,), (1,), (-1, -1, 1), (-1, 0, 0, 1, 1)])
+def test_every_stage_gives_whole_images_of_the_frames_size(rng, classes, pyramid_levels):
+    segmenter = AnytimeSegmenter(
+        random_model(rng, classes, pyramid_levels=pyramid_levels), blind_check=False
+    )
     for shape in (1, 1), (2, 900), (131, 77):
         results = list(segmenter.refine(blocky_frame(rng, *shape)))
-        assert len(results) == len(zooms)
+        assert len(results) == len(pyramid_levels)
         for result in results:
             assert result.mask.shape == result.confidence.shape == shape
             assert result.mask.max() < classes
 
 
 def test_a_stage_runs_only_when_its_result_is_asked_for(rng, frames, monkeypatch):
-    add_leaves, passes = boosted._add_leaves, []
-    monkeypatch.setattr(boosted, "_add_leaves", lambda *all_: passes.append(add_leaves(*all_)))
+    add_leaves, passes = oblivious_trees._add_leaves, []
+    monkeypatch.setattr(
+        oblivious_trees, "_add_leaves", lambda *all_: passes.append(add_leaves(*all_))
+    )
     results = AnytimeSegmenter(random_model(rng)).refine(frames[0])
     for stages_run in range(4):
         assert len(passes) == stages_run
@@ -70,7 +74,7 @@ def test_the_frame_is_read_at_once(rng, frames):
 
 
 def test_a_stop_at_any_step_ends_the_work_there_and_leaves_nothing_behind(rng, frames, monkeypatch):
-    monkeypatch.setattr(boosted, "_SLICE", 0)  # slices of 8 trees, as in a long stage
+    monkeypatch.setattr(oblivious_trees, "_SLICE", 0)  # slices of 8 trees, as in a long stage
     model = random_model(rng, trees=24)
     interrupted, following = (images(AnytimeSegmenter(model).refine(frame)) for frame in frames)
     segmenter, reached = AnytimeSegmenter(model), []

@@ -8,23 +8,23 @@ from blind_frames import blind_frames, noisy, partly_blind_frames
 from builders import working_image
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model, save_model
-from rfseg_ros.forests.low_texture import MOST_SAMPLES, LowTexture, resembles_any
-from rfseg_ros.forests.model import LabelClass
-from rfseg_ros.forests.working_image import Grid
-from rfseg_ros.media.rendered_drive import RenderedDrive
-from rfseg_ros.segmentation.blindness import BlindCheck
-from rfseg_ros.segmentation.featureless import find_regions
-from rfseg_ros.segmentation.tiles import Tiles
+from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.featureless import find_regions
+from rfseg_ros.grid.low_texture import MOST_SAMPLES, LowTexture, resembles_any
+from rfseg_ros.grid.tiles import Tiles
+from rfseg_ros.grid.working_image import Grid
+from rfseg_ros.labels import LabelClass
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import Examples
-from rfseg_ros.training.trainer import train
+from rfseg_ros.training.fitting import fit
 
 GRIDS = [Grid(4, 4), Grid(9, 13), Grid(16, 64), Grid(21, 65), Grid(90, 120)]
 
 
 @pytest.fixture(scope="module")
 def frame():
-    return RenderedDrive(640, 480).frame(700)[0]
+    return SyntheticStreet(640, 480).frame(700)[0]
 
 
 def results(model, frame, **settings):
@@ -152,7 +152,7 @@ def test_a_model_takes_its_limits_from_its_own_images(tmp_path):
     classes = LabelClass("grass", (0, 255, 0)), LabelClass("hay", (255, 255, 0))
     white = np.full((144, 192, 3), 255, np.uint8), meadow(0)[1]  # which must not count as normal
     examples = Examples(classes, Grid(36, 48), [*map(meadow, range(4)), white], np.ones(2, int))
-    save_model(train(examples, TrainingSettings(stages=1, trees=16)), tmp_path / "meadow.npz")
+    save_model(fit(examples, TrainingSettings(stages=1, trees=16)), tmp_path / "meadow.npz")
     model, (unseen, truth) = load_model(tmp_path / "meadow.npz"), meadow(9)
     assert Segmenter(replace(model, low_texture=LowTexture())).segment(unseen).blind_share == 1
     assert (Segmenter(model).segment(unseen).mask == truth).mean() > 0.9

@@ -5,8 +5,9 @@ import pytest
 from builders import blocky_frame, random_deep_model
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
-from rfseg_ros.forests.working_image import WorkingImage
-from rfseg_ros.segmentation.quadtree import PAPER_GRID, find_superpixels
+from rfseg_ros.forests.deep.quadtree_forest import PAPER_GRID
+from rfseg_ros.grid.quadtree import find_superpixels
+from rfseg_ros.grid.working_image import WorkingImage
 
 
 @pytest.mark.parametrize("classes", [2, 17, 255])

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
-from rfseg_ros.forests.box_channels import FIRST_CLASS
-from rfseg_ros.media.dataset import open_dataset
+from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.forests.deep.channels import FIRST_CLASS
 from rfseg_ros.settings import TrainingSettings
-from rfseg_ros.training import levelwise
+from rfseg_ros.training.deep import levelwise
+from rfseg_ros.training.deep.information_gain import THRESHOLDS, best_split
+from rfseg_ros.training.deep.quadtree_forest import add_moments, fit_gaussians, majority_labels
 from rfseg_ros.training.examples import load_examples
-from rfseg_ros.training.information_gain import THRESHOLDS, best_split
-from rfseg_ros.training.quadtree_forest import add_moments, fit_gaussians, majority_labels
-from rfseg_ros.training.trainer import train
+from rfseg_ros.training.fitting import fit
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_squares_give_their_majority_and_their_pixels_give_the_gaussians(rng):
 )
 def test_each_quadtree_variant_learns_the_road(examples, drive, variant):
     settings = TrainingSettings("quadtree", trees=5, **variant)
-    model, scenes = train(examples, settings), map(drive.frame, range(600, 900, 50))
+    model, scenes = fit(examples, settings), map(drive.frame, range(600, 900, 50))
     right = [Segmenter(model).segment(frame).mask == truth for frame, truth in scenes]
     # The commonest class has 0.36, and equation 8 loses much with one Gaussian.
     assert np.mean(right) > {0: 0.85, 1: 0.5, 2: 0.75}[settings.gaussians]
@@ -82,7 +82,7 @@ def test_each_quadtree_variant_learns_the_road(examples, drive, variant):
 
 @pytest.mark.parametrize("context", [False, True])
 def test_a_context_forest_gets_better_with_its_levels(examples, drive, context):
-    model = train(examples, TrainingSettings("context", stages=6, trees=2, context=context))
+    model = fit(examples, TrainingSettings("context", stages=6, trees=2, context=context))
     frame, truth = drive.frame(700)
     right = [(result.mask == truth).mean() for result in AnytimeSegmenter(model).refine(frame)]
     assert len(right) == 6
@@ -100,7 +100,7 @@ def test_inference_reaches_the_nodes_that_training_did(examples, monkeypatch):
 
     monkeypatch.setattr(levelwise.LevelwiseTrainer, "grow", remembered)
     monkeypatch.setattr(levelwise, "_ROWS_A_PASS", 3000)
-    model = train(examples, TrainingSettings("context", stages=5, trees=2))
+    model = fit(examples, TrainingSettings("context", stages=5, trees=2))
     *_, result = AnytimeSegmenter(model, stride=2).refine(examples.pairs[0][0])
     expected = model.forest.distributions[trainers[0]._nodes[0]].mean(axis=0).max(axis=1)
     assert abs(result.confidence[::2, ::2].ravel() - expected).max() <= 0.5
@@ -110,7 +110,7 @@ def test_inference_reaches_the_nodes_that_training_did(examples, monkeypatch):
 def test_a_seed_gives_the_same_forest_on_any_number_of_cores(examples, settings, monkeypatch):
     def trained(seed, cores):
         monkeypatch.setattr(os, "cpu_count", lambda: cores)
-        forest = train(examples, TrainingSettings(trees=1, seed=seed, **settings)).forest
+        forest = fit(examples, TrainingSettings(trees=1, seed=seed, **settings)).forest
         return [np.array(part).tobytes() for part in vars(forest).values()]
 
     assert trained(1, cores=1) == trained(1, cores=3) != trained(2, cores=3)
@@ -122,7 +122,7 @@ def test_a_few_labelled_pixels_are_enough_for_a_model(examples, method):
     labels = np.full(frame.shape[:2], 255, np.uint8)
     labels[10:13, 10:13], labels[99:102, 90:93] = 0, 1
     pixels = np.bincount(labels.ravel())[: len(examples.classes)]
-    model = train(
+    model = fit(
         examples._replace(pairs=[(frame, labels)], class_pixels=pixels), TrainingSettings(method)
     )
     result = (

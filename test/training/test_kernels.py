@@ -3,23 +3,25 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import oracles
 import pytest
-from builders import filled_planes, random_scores, random_stage
+from builders import filled_feature_maps, random_scores, random_stage
 
-from rfseg_ros.forests.boosted import Stage
-from rfseg_ros.forests.planes import probe_offsets
-from rfseg_ros.forests.runs import cover_with_runs
-from rfseg_ros.forests.scores import SCORE_UNIT, blank_scores, in_lanes
-from rfseg_ros.forests.working_image import Grid
-from rfseg_ros.training import candidates, growing, refit
+from rfseg_ros.forests.boosted.batches import batch_cells
+from rfseg_ros.forests.boosted.oblivious_trees import Stage
+from rfseg_ros.grid.feature_maps import flat_offsets
+from rfseg_ros.grid.scores import SCORE_UNIT, blank_scores, in_lanes
+from rfseg_ros.grid.working_image import Grid
+from rfseg_ros.training.boosted import candidates, growing, refit
 
 GRID = Grid(20, 70)
 
 
-def test_measured_differences_match_the_planes(rng):
-    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 50, class_maps=2)
-    cells, *runs = cover_with_runs(rng.random(GRID) < 0.2, planes.values)
-    expected = [oracles.probe(planes, *a) - oracles.probe(planes, *b) for a, b in pairs]
-    measured = candidates.measure(planes.values, probe_offsets(pairs, GRID), *runs)
+def test_measured_differences_match_the_feature_maps(rng):
+    maps, pairs = filled_feature_maps(rng, GRID), candidates.propose(rng, 50, class_maps=2)
+    cells, *origins = batch_cells(rng.random(GRID) < 0.2, maps.values)
+    expected = [
+        oracles.feature_offset(maps, *a) - oracles.feature_offset(maps, *b) for a, b in pairs
+    ]
+    measured = candidates.measure(maps.values, flat_offsets(pairs, GRID), *origins)
     assert np.array_equal(measured, np.dstack(expected).reshape(-1, 50)[cells])
 
 
@@ -27,11 +29,11 @@ def test_measured_differences_match_the_planes(rng):
 def test_split_gains_match_sums_over_each_side_and_half(rng, classes):
     bins = rng.integers(candidates.BINS, size=(300, growing.BLOCK), dtype=np.uint8)
     keys = rng.integers(8, size=300, dtype=np.uint8)
-    slopes = rng.random((300, 2, len(blank_scores(classes))), np.float32)
-    slopes[:, 0] -= 0.3
+    derivatives = rng.random((300, 2, len(blank_scores(classes))), np.float32)
+    derivatives[:, 0] -= 0.3
     cells, weights = np.argsort(keys)[::2].copy(), 1 + rng.random(150, np.float32)
     expected = np.zeros((growing.BLOCK, candidates.BINS - 1))
-    weighted = slopes[cells] * weights[:, None, None]
+    weighted = derivatives[cells] * weights[:, None, None]
     for pair, edge, node, side in np.ndindex(*expected.shape, 4, 2):
         (first, curved), (second, also_curved) = (
             weighted[(keys[cells] == key) & ((bins[cells, pair] > edge) == side)].sum(axis=0)
@@ -39,7 +41,7 @@ def test_split_gains_match_sums_over_each_side_and_half(rng, classes):
         )
         agreed = first * second + growing.OWN_SHARE * (first**2 + second**2)
         expected[pair, edge] += (agreed / (curved + also_curved + growing.L2)).sum()
-    assert np.allclose(growing.split_gains(bins, cells, weights, keys, slopes), expected, 1e-3)
+    assert np.allclose(growing.split_gains(bins, cells, weights, keys, derivatives), expected, 1e-3)
 
 
 def test_a_test_that_holds_in_both_halves_beats_a_perfect_one_for_a_single_half(rng):
@@ -47,50 +49,55 @@ def test_a_test_that_holds_in_both_halves_beats_a_perfect_one_for_a_single_half(
     bins = np.zeros((4000, growing.BLOCK), np.uint8)
     bins[:, 0] = np.where(halves, labels, rng.integers(2, size=4000))
     bins[:, 1] = labels ^ (rng.random(4000) < 0.3)
-    slopes = np.zeros((4000, 2, 16), np.float32)
-    slopes[:, 0, 0], slopes[:, 1, 0] = labels - 0.5, 0.25
+    derivatives = np.zeros((4000, 2, 16), np.float32)
+    derivatives[:, 0, 0], derivatives[:, 1, 0] = labels - 0.5, 0.25
     assert (bins[:, 0] == labels).mean() > (bins[:, 1] == labels).mean()
-    gains = growing.split_gains(bins, np.argsort(halves), np.ones(4000, "f4"), halves, slopes)
+    gains = growing.split_gains(bins, np.argsort(halves), np.ones(4000, "f4"), halves, derivatives)
     assert gains[1, 0] > 2 * gains[0, 0]
 
 
 @pytest.mark.parametrize("classes", [3, 20])
 def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng, classes):
-    planes, pairs = filled_planes(rng, GRID), candidates.propose(rng, 256, class_maps=2)
-    cells, *runs = cover_with_runs(np.ones(GRID, bool), planes.values)
-    differences = candidates.measure(planes.values, probe_offsets(pairs, GRID), *runs)
+    maps, pairs = filled_feature_maps(rng, GRID), candidates.propose(rng, 256, class_maps=2)
+    cells, *origins = batch_cells(np.ones(GRID, bool), maps.values)
+    differences = candidates.measure(maps.values, flat_offsets(pairs, GRID), *origins)
     differences, halves = differences[np.argsort(cells)], np.uint8(np.arange(len(cells)) % 2)
-    labels = (oracles.probe(planes, 3, 0, 0).ravel() // 9 % classes).astype(np.uint8)
+    labels = (oracles.feature_offset(maps, 3, 0, 0).ravel() // 9 % classes).astype(np.uint8)
     before = random_scores(rng, GRID, classes, 100).reshape(len(labels), -1).astype(np.int32)
     scores = before.copy()
     with ThreadPoolExecutor(1) as workers:
         grower = growing.Grower(rng, pairs, differences, labels, scores)
         tree = grower.grow(workers, 127, 48000, halves)
 
-    stage = Stage(tree.probes[None], tree.thresholds[None], tree.leaves[None, :, :classes], 0, 255)
-    added = oracles.stage_scores(stage, planes).reshape(-1, classes)
+    stage = Stage(
+        tree.feature_offsets[None], tree.thresholds[None], tree.leaves[None, :, :classes], 0, 255
+    )
+    added = oracles.stage_scores(stage, maps).reshape(-1, classes)
     assert np.array_equal((scores - before)[:, :classes], added)
     reached, odds = (
-        oracles.leaf_numbers(stage, planes).ravel(),
+        oracles.leaf_numbers(stage, maps).ravel(),
         oracles.softmax(before[:, :classes]),
     )
     for leaf, values in enumerate(stage.leaves[0]):
         gradient = (odds - np.eye(classes)[labels])[reached == leaf].sum(axis=0)
-        curvature = (odds * (1 - odds))[reached == leaf].sum(axis=0)
-        step = -growing.RATE * gradient / (curvature + growing.L2) / SCORE_UNIT
+        hessian = (odds * (1 - odds))[reached == leaf].sum(axis=0)
+        step = -growing.RATE * gradient / (hessian + growing.L2) / SCORE_UNIT
         assert abs(values - step.clip(-127, 127)).max() < 0.55
 
 
 @pytest.mark.parametrize("classes", [3, 20])
 def test_training_scores_are_those_of_the_rounded_model(rng, classes):
-    planes, stage = filled_planes(rng, GRID, classes), random_stage(rng, 9, classes)
-    cover = cover_with_runs(rng.random(GRID) < 0.1, planes.values)
-    offsets, drawn = probe_offsets(stage.probes, GRID), np.divmod(cover.cells, GRID.columns)
-    reached = refit.reach_leaves(planes.values, offsets, stage.thresholds, cover)
-    assert np.array_equal(reached, oracles.leaf_numbers(stage, planes)[drawn])
+    maps, stage = filled_feature_maps(rng, GRID, classes), random_stage(rng, 9, classes)
+    batches = batch_cells(rng.random(GRID) < 0.1, maps.values)
+    offsets, drawn = (
+        flat_offsets(stage.feature_offsets, GRID),
+        np.divmod(batches.cells, GRID.columns),
+    )
+    reached = refit.reach_leaves(maps.values, offsets, stage.thresholds, batches)
+    assert np.array_equal(reached, oracles.leaf_numbers(stage, maps)[drawn])
     priors = random_scores(rng, GRID, classes)[drawn]
     scores = refit.sum_leaves(in_lanes(stage.leaves), reached, priors) - priors
-    assert np.array_equal(scores[:, :classes], oracles.stage_scores(stage, planes)[drawn])
+    assert np.array_equal(scores[:, :classes], oracles.stage_scores(stage, maps)[drawn])
 
 
 @pytest.mark.parametrize("classes", [3, 20])

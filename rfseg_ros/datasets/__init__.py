@@ -1,0 +1,1 @@
+"""Labelled images, as the labelling tools export them."""

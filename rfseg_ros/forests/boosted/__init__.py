@@ -1,0 +1,1 @@
+"""The default engine: a cascade of boosted oblivious trees over feature maps."""

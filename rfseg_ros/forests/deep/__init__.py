@@ -1,0 +1,1 @@
+"""The engine of both papers: deep trees over box features."""

@@ -1,0 +1,108 @@
+"""What the rest of the package knows of a forest, whichever method it is of."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from rfseg_ros.arrays import Array
+from rfseg_ros.grid.feature_maps import FeatureMaps
+from rfseg_ros.grid.propagation import Changes, ScoreCache
+from rfseg_ros.grid.quadtree import Superpixels
+from rfseg_ros.grid.upsampling import Upsampled
+from rfseg_ros.grid.working_image import Grid, WorkingImage
+from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
+
+AfterStep = Callable[[str], None]
+"""The timing hook, which is called with each step's name as that step ends."""
+StageEntry = dict[str, Any]
+"""A stage in a model file's header."""
+
+
+class StageSummary(NamedTuple):
+    text: str
+    facts: dict[str, Any]  # the same, for JSON
+
+
+class RealtimeScorer(Protocol):
+    """One frame's way to its scores. The methods are called in this order."""
+
+    grid: Grid  # of the superpixels and the score cache
+    largest_block: int  # the side of the quadtree's roots, in cells
+
+    def resample(self, frame: Array) -> WorkingImage:
+        """Read a uint8 BGR frame, and return it on the model's grid."""
+
+    def compute_features(self) -> WorkingImage:
+        """Returns the frame on `grid`."""
+
+    def run_coarse_stages(self, after_step: AfterStep) -> None:
+        """Run all stages but the last on the whole frame."""
+
+    def run_trees(
+        self,
+        superpixels: Superpixels | None,
+        changes: Changes | None,
+        cache: ScoreCache,
+        after_step: AfterStep,
+    ) -> tuple[Array, int]:
+        """Run the last stage where the cache is out of date. None stands for a step that is off.
+
+        Returns the scores, which last until the next frame, and how many cells took the trees.
+        """
+
+    def feature_maps(self) -> FeatureMaps:
+        """On `grid`, to guide the smoothing."""
+
+    def upsample(self, scores: Array) -> Upsampled: ...
+
+
+class AnytimeScorer(Protocol):
+    """One frame's way through all stages."""
+
+    @property
+    def scores(self) -> Array:
+        """Of the last stage that ran, until the next one does."""
+
+    def resample(self, frame: Array) -> WorkingImage:
+        """Read a uint8 BGR frame, and return it on the model's grid."""
+
+    def run_stage(self, index: int) -> Iterator[object]:
+        """Yields between short steps. The caller may give up the frame at any of them."""
+
+    def smoothed_scores(self) -> Array: ...
+
+    def upsample(self, scores: Array) -> Upsampled: ...
+
+
+class Forest(Protocol):
+    method: ClassVar[str]
+    is_realtime: ClassVar[bool]
+
+    @property
+    def refinements(self) -> int:
+        """How many maps the anytime segmenter makes of a frame; 0 if it cannot run this forest."""
+
+    def check(self, grid: Grid, classes: int) -> None:
+        """Raise an `InputError` unless kernels can trust it on this grid, within bounded memory."""
+
+    def describe(self, grid: Grid) -> list[StageSummary]: ...
+
+    def to_arrays(self) -> tuple[list[StageEntry], dict[str, Array]]:
+        """Under the keys of docs/model-format.md."""
+
+    @classmethod
+    def from_arrays(
+        cls, entries: Sequence[StageEntry], arrays: Mapping[str, Array]
+    ) -> "Forest": ...
+
+    def resolve_realtime(self, settings: SegmenterSettings) -> SegmenterSettings:
+        """The settings as this forest runs them, with no rule left at auto.
+
+        Raises an `InputError` if it cannot run in real time, or has no use for a changed setting.
+        """
+
+    def resolve_anytime(self, settings: AnytimeSettings) -> AnytimeSettings:
+        """The same for the anytime segmenter."""
+
+    def realtime_scorer(self, grid: Grid, settings: SegmenterSettings) -> RealtimeScorer: ...
+
+    def anytime_scorer(self, grid: Grid, settings: AnytimeSettings) -> AnytimeScorer: ...

@@ -1,0 +1,172 @@
+"""A frame of any size, resampled to a model's working size."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from rfseg_ros.arrays import Array, aligned_zeros, check_frame_size, round_up
+from rfseg_ros.errors import InputError
+from rfseg_ros.kernels.compiler import inlined, kernel
+from rfseg_ros.kernels.vector import (
+    Vector,
+    average,
+    cast,
+    halve,
+    load,
+    prefetch,
+    reinterpret,
+    store,
+)
+
+CELL = 4  # working pixels along the side of a cell
+INTENSITY, RED, BLUE = range(3)
+PYRAMID_LEVELS = COARSE, NORMAL, FINE = -1, 0, 1
+
+
+class Grid(NamedTuple):
+    """A size in cells."""
+
+    rows: int
+    columns: int
+
+    @property
+    def working_size(self) -> tuple[int, int]:
+        """Width and height in working pixels."""
+        return self.columns * CELL, self.rows * CELL
+
+    def at_level(self, pyramid_level: int) -> "Grid":
+        """With 2 to the power of `pyramid_level` times as many cells a side."""
+        return Grid(*(int(side * 2**pyramid_level) for side in self))
+
+
+class WorkingImage:
+    """Intensity, red and blue at the working size.
+
+    Each pixel is the mean of 2x2 samples of the frame: an exact copy or halving where sizes allow,
+    and a cost that hardly grows with the frame. OpenCV's resize would wake its thread pool.
+
+    `pixels` is uint8 [3, height + 2, width + 2 and more]: the image starts at (1, 1), inside a
+    replicated border.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        width, height = grid.working_size
+        self.pixels = aligned_zeros((3, height + 2, round_up(width, 64) + 64), np.uint8)
+        self._layout: tuple[int, ...] = ()
+
+    def fill(self, frame: Array) -> None:
+        """Resample a uint8 BGR frame.
+
+        It is read in place even if it is a view of RGB, RGBA, BGRA or grey pixels in padded rows.
+        """
+        _check_frame(frame)
+        row_step, pixel_step, channel_step = frame.strides
+        if row_step < 0 or not 0 < pixel_step <= 4 or abs(channel_step) > 1:
+            return self.fill(frame.copy())
+        if (layout := frame.shape + frame.strides) != self._layout:
+            self._layout, (width, height) = layout, self.grid.working_size
+            self._rows = row_step * _sample_positions(frame.shape[0], height, height + 2)
+            columns = _sample_positions(frame.shape[1], width, round_up(width + 2, 16))
+            self._columns = (pixel_step * columns).astype(np.uint32)
+        shifts = {1: (0, 8, 16), -1: (16, 8, 0), 0: (0, 0, 0)}[channel_step]
+        length = (frame.shape[1] - 1) * pixel_step + 2 * abs(channel_step) + 1
+        size = (len(frame) - 1) * row_step + length
+        data = as_strided(frame[..., shifts.index(0) :], (size,), (1,), writeable=False)
+        return _resample(data, length, self._rows, self._columns, shifts, self.pixels)
+
+    def fill_from(self, other: "WorkingImage") -> None:
+        """Resample a working image of twice or half the size."""
+        (_halve if other.grid > self.grid else _double)(other.pixels, self.pixels)
+        pixels, (width, height) = self.pixels, self.grid.working_size
+        pixels[:, :, 0], pixels[:, :, width + 1] = pixels[:, :, 1], pixels[:, :, width]
+        pixels[:, 0], pixels[:, height + 1] = pixels[:, 1], pixels[:, height]
+
+
+@inlined
+def pixel_words(pixels: Array, channel: int, y: int, x: int) -> Vector:
+    """32 of a working image's pixels as int16, so that they can be added and subtracted."""
+    return cast(load(pixels, (channel, y, x), 32), np.int16)
+
+
+def _check_frame(frame: Array) -> None:
+    if not isinstance(frame, np.ndarray):
+        raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+        raise InputError(
+            f"a frame must be uint8 BGR, height x width x 3, not {frame.dtype} {frame.shape}"
+        )
+    check_frame_size(frame.shape[1], frame.shape[0])
+
+
+def _sample_positions(source: int, target: int, count: int) -> Array:
+    """The two source pixels of `count` target pixels, from the border's on: int64 [2, count]."""
+    scale = source / target
+    centres = (np.arange(-1, count - 1).clip(0, target - 1) + 0.5) * scale
+    spread = max(scale, 1) / 4
+    return np.array([centres - spread, centres + spread]).clip(0, source - 1).astype(np.int64)
+
+
+@kernel
+def _resample(
+    data: Array, length: int, rows: Array, columns: Array, shifts: tuple[int, ...], pixels: Array
+) -> None:
+    """`rows` and `columns` count bytes of `data`. `shifts` place blue, green and red in a pixel."""
+    width = columns.shape[1]
+    line = np.zeros(length + 3, np.uint8)  # a pixel is moved as four bytes
+    samples = np.empty((2, width, 4), np.uint8)
+    for y in range(rows.shape[1]):
+        upper, lower = rows[0, y], rows[1, y]
+        for x in range(0, length - 63, 64):
+            store(line, x, average(load(data, upper + x, 64), load(data, lower + x, 64)))
+        for x in range(length - length % 64, length):
+            store(line, x, average(load(data, upper + x, 1), load(data, lower + x, 1)))
+        following = min(y + 1, rows.shape[1] - 1)
+        for first in range(0, width, 16):
+            # A new frame is in main memory: fetch the next rows while these are shuffled.
+            for x in range(columns[0, first], columns[1, first + 15] + 3, 64):
+                prefetch(data, rows[0, following] + x)
+                prefetch(data, rows[1, following] + x)
+            for x in range(first, first + 16):
+                store(samples, (0, x, 0), load(line, columns[0, np.uint32(x)], 4))
+                store(samples, (1, x, 0), load(line, columns[1, np.uint32(x)], 4))
+        for x in range(0, width, 16):
+            mean = average(load(samples, (0, x, 0), 64), load(samples, (1, x, 0), 64))
+            words = reinterpret(mean, np.uint32)
+            blue, green = (words >> shifts[0]) & 255, (words >> shifts[1]) & 255
+            red = (words >> shifts[2]) & 255
+            intensity = (blue * 29 + green * 150 + red * 77 + 128) >> 8
+            store(pixels, (INTENSITY, y, x), cast(intensity, np.uint8))
+            store(pixels, (RED, y, x), cast(red, np.uint8))
+            store(pixels, (BLUE, y, x), cast(blue, np.uint8))
+
+
+@kernel
+def _halve(source: Array, target: Array) -> None:
+    for channel in range(3):
+        for y in range(1, len(target[0]) - 1):
+            for x in range(0, source.shape[2] - 64, 64):
+                upper = load(source, (channel, 2 * y - 1, x + 1), 64)
+                lower = load(source, (channel, 2 * y, x + 1), 64)
+                store(target, (channel, y, x // 2 + 1), halve(upper, lower))
+
+
+@inlined
+def _between_rows(source: Array, channel: int, near: int, far: int, x: int) -> Vector:
+    nearer = cast(load(source, (channel, near, x), 32), np.uint16)
+    return nearer * 3 + cast(load(source, (channel, far, x), 32), np.uint16)
+
+
+@kernel
+def _double(source: Array, target: Array) -> None:
+    """Interpolate bilinearly. A 16-bit lane holds the two pixels that one turns into."""
+    for channel in range(3):
+        for y in range(1, len(target[0]) - 1):
+            near = (y + 1) // 2
+            far = near - 1 if y % 2 else near + 1
+            for x in range(0, target.shape[2] // 2 - 32, 32):
+                centre = _between_rows(source, channel, near, far, x + 1) * 3 + 8
+                left = (centre + _between_rows(source, channel, near, far, x)) >> 4
+                right = (centre + _between_rows(source, channel, near, far, x + 2)) >> 4
+                store(target, (channel, y, 2 * x + 1), reinterpret(left + (right << 8), np.uint8))

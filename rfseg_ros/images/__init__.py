@@ -1,0 +1,1 @@
+"""Image files and messages: decoding, input checks and drawing."""

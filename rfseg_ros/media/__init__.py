@@ -1,1 +1,0 @@
-"""Datasets, recordings, camera encodings and pictures for people. Needs OpenCV, but not ROS."""

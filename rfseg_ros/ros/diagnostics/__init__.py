@@ -1,0 +1,1 @@
+"""A node's health, and how it is reported."""

@@ -1,0 +1,33 @@
+"""Keeping DDS on this host."""
+
+import os
+from pathlib import Path
+
+from rfseg_ros.ros.transport import profile_variable
+
+LOOPBACK_ONLY = [
+    *("unshare", "--map-root-user", "--net", "--mount", "sh", "-ec"),
+    'ip link set lo up; mount -t tmpfs none /dev/shm; exec "$@"',
+    "sh",
+]
+"""Runs the command after it with only loopback, to try the usual transports."""
+
+
+def isolated_environment() -> dict[str, str]:
+    """The variables under which a ROS process has shared memory as its only transport."""
+    profile = str(Path(__file__).with_name("shared_memory_only.xml"))
+    return {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,
+        "FASTRTPS_DEFAULT_PROFILES_FILE": "",
+        profile_variable(): profile,
+        # Each of these could add a network transport to the profile's.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "FASTDDS_ENVIRONMENT_FILE": "",
+        "ROS2_EASY_MODE": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "ROS_LOCALHOST_ONLY": "",
+        "ROS_STATIC_PEERS": "",
+        # Away from the low domains, in which a robot's own nodes on this host are likely to be.
+        "ROS_DOMAIN_ID": str(50 + os.getpid() % 50),
+    }

@@ -1,0 +1,100 @@
+"""Publishers of images and of class names."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from cv_bridge import CvBridge
+from rclpy.node import Node, PublisherEventCallbacks  # whose own module has moved
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from rfseg_ros.arrays import Array
+from rfseg_ros.errors import InputError
+from rfseg_ros.labels import LabelClass, names_by_id
+
+QUEUE_DEPTH = 2
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def create_publisher(node: Node, kind: Any, topic: str, depth: int = QUEUE_DEPTH) -> Any:
+    try:
+        return node.create_publisher(
+            kind,
+            topic,
+            depth,
+            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
+            # The executor would poll each for every frame. Diagnostics report mismatches instead.
+            event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
+        )
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"cannot publish {topic}: {error}") from error
+
+
+class ImageOutput:
+    """One image, raw and compressed."""
+
+    def __init__(
+        self, node: Node, topic: str, encoding: str, compression: str, depth: int = QUEUE_DEPTH
+    ) -> None:
+        self._bridge, self._encoding, self._compression = CvBridge(), encoding, compression
+        self._node, self._message = node, Image()
+        self._raw = create_publisher(node, Image, topic, depth)
+        # From the resolved name, so that one remapping moves both.
+        compressed_topic = f"{node.resolve_topic_name(topic)}/compressed"
+        self._compressed = create_publisher(node, CompressedImage, compressed_topic, depth)
+
+    def is_wanted(self) -> bool:
+        return bool(self._raw.get_subscription_count() or self._compressed.get_subscription_count())
+
+    def publish(self, header: Header, image: Array) -> None:
+        if self._raw.get_subscription_count():
+            self._fill(image)
+            self._message.header = header
+            self._raw.publish(self._message)
+        if self._compressed.get_subscription_count():
+            message = self._bridge.cv2_to_compressed_imgmsg(image, self._compression)
+            message.header = header
+            message.format = f"{self._encoding}; {self._compression} compressed {self._encoding}"
+            self._compressed.publish(message)
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._raw)
+        self._node.destroy_publisher(self._compressed)
+
+    def _fill(self, image: Array) -> None:
+        """Publishing copies a message, so one serves all images of a size, with one copy less."""
+        if (self._message.height, self._message.width) == image.shape[:2]:
+            np.frombuffer(self._message.data, np.uint8).reshape(image.shape)[:] = image
+        else:
+            self._message = self._bridge.cv2_to_imgmsg(image, self._encoding)
+
+
+class LabelInfoOutput:
+    def __init__(self, node: Node, topic: str, classes: Sequence[LabelClass]) -> None:
+        self._node, self._message, self._threshold = node, None, -1.0
+        try:
+            from vision_msgs.msg import LabelInfo, VisionClass
+        except ImportError:
+            if os.environ.get("ROS_DISTRO"):  # the pip wheels set none, and have no vision_msgs
+                raise
+            node.get_logger().warning(f"vision_msgs is not installed, so {topic} is off")
+            return
+        names = names_by_id(classes).items()
+        entries = [VisionClass(class_id=id_, class_name=name) for id_, name in names]
+        self._message = LabelInfo(class_map=entries)
+        self._publisher = node.create_publisher(LabelInfo, topic, LATCHED)
+
+    def publish(self, threshold: float) -> None:
+        """If the threshold is new."""
+        if self._message and threshold != self._threshold:
+            self._message.threshold = self._threshold = threshold
+            self._message.header.stamp = self._node.get_clock().now().to_msg()
+            self._publisher.publish(self._message)
+
+    def close(self) -> None:
+        if self._message:
+            self._node.destroy_publisher(self._publisher)

@@ -1,0 +1,96 @@
+"""All of a node that depends on its model."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from typing import Any, ClassVar, Generic, TypeVar
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+from rfseg_ros.arrays import Array
+from rfseg_ros.errors import DAMAGED, FrameError, InputError
+from rfseg_ros.forests.model import Model
+from rfseg_ros.images.input_checks import check_input
+from rfseg_ros.ros.diagnostics.health import Health
+from rfseg_ros.ros.inputs.camera import Frame, decode, decode_reduced, is_16_bit
+from rfseg_ros.ros.outputs.topics import Outputs
+from rfseg_ros.ros.parameters import Parameters
+from rfseg_ros.segmentation.base import BaseSegmenter, Shape
+from rfseg_ros.segmentation.result import Result
+from rfseg_ros.settings import CameraSettings, MaskSettings, NodeSettings
+
+Kind = TypeVar("Kind", bound=BaseSegmenter[Any])
+
+_INPUT_CHECK_PERIOD = 1.0  # seconds
+
+
+class Session(ABC, Generic[Kind]):
+    """A segmenter and the topics that it answers on, until `close`."""
+
+    prefix: ClassVar[str]  # of the topics
+    settings_group: ClassVar[type[MaskSettings]]
+    segmenter_type: ClassVar[Any]
+
+    @classmethod
+    def prepare(cls, model: Model, values: Parameters) -> Kind:
+        """A warm segmenter for a new session. This is what may fail or take long."""
+        segmenter: Kind = cls.segmenter_type(model, **asdict(values[cls.settings_group]))
+        segmenter.warm_up()
+        return segmenter
+
+    def __init__(
+        self, node: Node, segmenter: Kind, outputs: Outputs, values: Parameters, health: Health
+    ) -> None:
+        self._node, self._segmenter, self._outputs = node, segmenter, outputs
+        self._values, self._health = values, health
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._next_input_check = 0.0
+        outputs.label_info.publish(segmenter.settings.min_confidence)
+
+    @abstractmethod
+    def take(self, message: Frame) -> None:
+        """Answer a frame, now or on another thread."""
+
+    def apply_settings(self) -> None:
+        """Raises an `InputError` if the model has no use for them."""
+        self._segmenter.settings = settings = self._values[self.settings_group]
+        self._segmenter.reset()
+        self._outputs.label_info.publish(settings.min_confidence)
+
+    def is_wanted(self) -> bool:
+        return self._outputs.is_wanted()
+
+    def busy_for(self) -> float:
+        """Seconds that another thread has been working on one frame."""
+        return 0
+
+    def close(self) -> None:
+        self._outputs.close()
+
+    def _decode(self, message: Frame) -> tuple[Array, Shape]:
+        """A frame for the segmenter, and the shape for its mask."""
+        bit_depth, model = self._values[CameraSettings].bit_depth, self._segmenter.model
+        frame, shape = decode_reduced(message, bit_depth, model.grid.working_size)
+        if (now := time.monotonic()) >= self._next_input_check:
+            self._next_input_check = now + _INPUT_CHECK_PERIOD
+            bits = bit_depth if is_16_bit(message) else None
+            self._health.note_input(check_input(frame, bits, model.in_colour))
+        scale = self._values[NodeSettings].output_scale
+        height, width = (max(round(side * scale), 1) for side in shape)
+        return frame, (height, width)
+
+    def _publish(self, message: Frame, result: Result) -> None:
+        self._health.note_blindness(result.blindness, result.blind_share)
+        bit_depth = self._values[CameraSettings].bit_depth
+        self._outputs.publish(message.header, result, lambda: decode(message, bit_depth))
+
+    def _drop(self, error: InputError) -> None:
+        self._segmenter.reset()
+        fault = error.fault if isinstance(error, FrameError) else DAMAGED
+        self._health.count_dropped(fault, 1, str(error))
+        self._node.get_logger().warning(
+            f"Dropped a frame: {error}",
+            throttle_duration_sec=5.0,
+            throttle_time_source_type=self._steady_clock,
+        )

@@ -1,0 +1,107 @@
+"""The real-time segmenter. docs/design.md draws its steps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rfseg_ros.arrays import Array
+from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.protocol import AfterStep
+from rfseg_ros.grid.propagation import Origin, Propagation
+from rfseg_ros.grid.quadtree import Superpixels, find_superpixels, measure_cells, single_cells
+from rfseg_ros.grid.smoothing import average_neighbours, smooth_to_edges
+from rfseg_ros.grid.upsampling import all_unlabeled
+from rfseg_ros.grid.working_image import WorkingImage
+from rfseg_ros.segmentation.base import BaseSegmenter, Shape, mask_shape
+from rfseg_ros.segmentation.result import Result
+from rfseg_ros.settings import SegmenterSettings
+
+
+class Segmenter(BaseSegmenter[SegmenterSettings]):
+    """Labels the frames of one camera on the calling thread. Keywords are `SegmenterSettings`."""
+
+    _OPTIONAL_STEPS = "quadtree", "propagation", "smoothing"
+
+    def __init__(self, model: Model, **settings: Any) -> None:
+        super().__init__(model, SegmenterSettings(**settings))
+        self._scorer = model.forest.realtime_scorer(model.grid, self._settings)
+        self._propagation = Propagation(self._scorer.grid, len(model.classes))
+        self._calibration = model.calibration_of(min(self._settings.stages, model.refinements or 1))
+        self.classified_share = 0.0
+        """The share of the last frame's cells that went through the last stage's trees."""
+
+    def segment(
+        self,
+        frame: Array,
+        shape: Shape | None = None,
+        origin: Origin | None = None,
+        after_step: AfterStep = lambda _: None,
+    ) -> Result:
+        """Label a uint8 BGR frame [height, width, 3]. The mask has its size, or else `shape`.
+
+        With an `origin`, scores are only reused from a frame that this one follows closely.
+        """
+        settings, scorer, propagation = self._settings, self._scorer, self._propagation
+
+        image = scorer.resample(frame)
+        shape = mask_shape(frame, shape)
+        after_step("resample")
+
+        blindness = self._blind_check(image) if settings.blind_check else None
+        propagation.begin_frame(frame.shape + shape, origin, is_reusable=not blindness)
+        after_step("blind check")
+        if blindness and blindness.is_total:
+            self.classified_share = 0.0
+            return Result(all_unlabeled(), self._calibration, shape, settings, blindness)
+
+        image = scorer.compute_features()
+        after_step("features")
+
+        scorer.run_coarse_stages(after_step)
+
+        superpixels = self._find_superpixels(image)
+        after_step("quadtree")
+
+        changes = None
+        if superpixels and settings.propagation:
+            changes = propagation.find_changes(superpixels, settings)
+        after_step("propagation")
+
+        scores, classified = scorer.run_trees(superpixels, changes, propagation.cache, after_step)
+        self.classified_share = classified / propagation.cache.dirty.size
+
+        scores = self._smooth(scores, superpixels) if settings.smoothing else scores.copy()
+        after_step("smoothing")
+
+        result = Result(scorer.upsample(scores), self._calibration, shape, settings, blindness)
+        after_step("upsampling")
+        return result
+
+    @property
+    def propagated_share(self) -> float:
+        """The share of the last frame's cells whose superpixels were unchanged and not due."""
+        return self._propagation.propagated_share
+
+    def results(
+        self, frame: Array, shape: Shape | None = None, origin: Origin | None = None
+    ) -> Iterator[Result]:
+        yield self.segment(frame, shape, origin)
+
+    def reset(self) -> None:
+        self._propagation.forget()
+
+    def _resolve(self, settings: SegmenterSettings) -> SegmenterSettings:
+        return self.model.forest.resolve_realtime(settings)
+
+    def _find_superpixels(self, image: WorkingImage) -> Superpixels | None:
+        """Without the quadtree, propagation compares single cells."""
+        settings, largest = self._settings, self._scorer.largest_block
+        if settings.quadtree:
+            return find_superpixels(
+                image.pixels, image.grid, largest, settings.max_variance, settings.smallest_block
+            )
+        return measure_cells(image.pixels, image.grid) if settings.propagation else None
+
+    def _smooth(self, scores: Array, superpixels: Superpixels | None) -> Array:
+        if self._settings.smoothing_rule == "edges":
+            return smooth_to_edges(scores, self._scorer.feature_maps())
+        return average_neighbours(scores, (superpixels or single_cells(self._scorer.grid)).centres)

@@ -1,0 +1,70 @@
+"""The shape of a cascade."""
+
+from bisect import bisect
+from typing import NamedTuple
+
+from rfseg_ros.grid.working_image import CELL, COARSE, FINE, NORMAL
+from rfseg_ros.settings import REALTIME_STAGES, TrainingSettings
+from rfseg_ros.training.examples import MOST_CELLS, Examples
+
+_SIZES = 50, 200  # fully labelled images' worth, from which a cascade grows by a stage
+_FEWEST_STAGES = 3
+_QUICK_TREES, _MIDDLE_TREES, _LAST_TREES = 96, 256, (64, 128, 256)
+_QUICK_EXIT_THRESHOLD, _EXIT_THRESHOLD = 216, 240  # in 255ths
+_MINIBATCHES = 96, 144, 216
+
+
+class Budget(NamedTuple):
+    """Cells of one sample err together, so many samples with few cells each teach the most."""
+
+    round_samples: int
+    round_cells: int  # of each sample
+    minibatch_samples: int
+    minibatch_cells: int
+    search_cells: int  # that a tree's tests are chosen on
+
+
+# A few images have too little to teach for the last to be worth its time.
+_SMALL_BUDGET = Budget(64, 400, 8, 1600, 6000)
+_MIDDLE_BUDGET = Budget(160, 400, 32, 1600, 12000)
+_FULL_BUDGET = Budget(384, 240, 48, 1200, 40000)
+
+
+class StageSpec(NamedTuple):
+    """A stage that is yet to be trained."""
+
+    pyramid_level: int
+    exit_threshold: int
+    trees: int
+    minibatches: int  # of the refit
+    budget: Budget = _FULL_BUDGET
+
+
+def plan_cascade(examples: Examples, settings: TrainingSettings) -> list[StageSpec]:
+    """A coarse stage, then normal ones, and to end with a fine one, or from five stages on two.
+
+    The real-time stages are small for any data, and the rest grow with it. For validation, the
+    cascade has the shape that all examples would get, and a smaller budget.
+    """
+    pixels = examples.whole_pixels or examples.class_pixels.sum()
+    size = bisect(_SIZES, pixels / (MOST_CELLS * CELL**2))
+    budget, minibatches = _FULL_BUDGET if size else _MIDDLE_BUDGET, _MINIBATCHES[size]
+    if examples.whole_pixels:
+        budget, minibatches = _MIDDLE_BUDGET if size else _SMALL_BUDGET, minibatches // 2
+
+    def spec(pyramid_level: int, exit_threshold: int, trees: int) -> StageSpec:
+        trees, refits = settings.trees or trees, settings.trees or minibatches
+        return StageSpec(pyramid_level, exit_threshold, trees, refits, budget)
+
+    count = settings.stages or _FEWEST_STAGES + size
+    specs = [spec(COARSE if count > 1 else NORMAL, 255, _QUICK_TREES)]
+    for index in range(1, count):
+        if index < REALTIME_STAGES:
+            specs.append(spec(NORMAL, _QUICK_EXIT_THRESHOLD, _QUICK_TREES))
+        elif index + 1 == count:
+            specs.append(spec(FINE, _EXIT_THRESHOLD, _LAST_TREES[size]))
+        elif index + 2 == count and index > REALTIME_STAGES:
+            specs.append(spec(FINE, _EXIT_THRESHOLD, _LAST_TREES[size] // 2))
+        else:
+            specs.append(spec(NORMAL, _EXIT_THRESHOLD, _MIDDLE_TREES))
+    return specs

@@ -1,0 +1,47 @@
+"""Training images kept on disk, so that memory does not grow with the dataset."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+
+from rfseg_ros.arrays import Array
+
+Example = tuple[Array, Array]  # a BGR image and its class ids
+
+
+class DiskCache(Sequence[Example]):
+    """Examples of one size, in a file that has no name and so vanishes with the process."""
+
+    def __init__(self, width: int, height: int, folder: Path | None) -> None:
+        self._file = TemporaryFile(dir=folder)  # noqa: SIM115
+        self._shape, self._count = (height, width), 0
+
+    def append(self, image: Array, labels: Array) -> None:
+        self._file.write(image.tobytes() + labels.tobytes())
+        self._file.flush()
+        self._count += 1
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        """Any thread may read."""
+        image, labels = np.empty((*self._shape, 3), np.uint8), np.empty(self._shape, np.uint8)
+        start = range(self._count)[index] * (image.size + labels.size)
+        os.preadv(self._file.fileno(), [image.data, labels.data], start)
+        return image, labels
+
+
+class Selection(Sequence[Example]):
+    def __init__(self, examples: Sequence[Example], indices: Array) -> None:
+        self._examples, self._indices = examples, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._examples[int(self._indices[index])]

@@ -1,0 +1,49 @@
+"""Fitting a model to examples, by any method."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import NamedTuple
+
+from rfseg_ros.forests.deep.quadtree_forest import PAPER_GRID
+from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.protocol import Forest
+from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.low_texture import LowTexture
+from rfseg_ros.grid.working_image import Grid
+from rfseg_ros.progress import Progress, quietly
+from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.training.boosted.cascade import grow_cascade
+from rfseg_ros.training.deep.context_forest import grow_context_forest
+from rfseg_ros.training.deep.quadtree_forest import grow_quadtree_forest
+from rfseg_ros.training.examples import MOST_CELLS, Examples
+
+
+class Method(NamedTuple):
+    grow: Callable[[Examples, TrainingSettings, Executor, Progress], Forest]
+    most_cells: int = MOST_CELLS  # to which the examples are reduced
+    grid: Grid | None = None  # of the model, if it is not that of the examples
+
+
+METHODS = {
+    "boosted": Method(grow_cascade),
+    "quadtree": Method(grow_quadtree_forest, grid=PAPER_GRID),
+    # Its paper classifies every pixel of images this large.
+    "context": Method(grow_context_forest, most_cells=150 * 150),
+}
+
+
+def fit(
+    examples: Examples, settings: TrainingSettings, notes: str = "", progress: Progress = quietly
+) -> Model:
+    """An uncalibrated model, fitted on all cores. A seed gives one model on any number of them."""
+    method, workers = METHODS[settings.method], ThreadPoolExecutor(os.cpu_count())
+    try:
+        forest = method.grow(examples, settings, workers, progress)
+    finally:
+        workers.shutdown(cancel_futures=True)
+    grid = method.grid or examples.grid
+    low_texture = BlindCheck(grid, LowTexture()).sample(image for image, _ in examples.pairs)
+    return Model(
+        examples.classes, grid, forest, notes, in_colour=examples.in_colour, low_texture=low_texture
+    )
