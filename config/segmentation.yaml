@@ -8,13 +8,13 @@
     # Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.
     transport: auto
 
-    # Answer frames; if not, only count them.
+    # Label frames; if false, only count them.
     enabled: true
 
-    # Answer at most this many frames a second; 0 sets no cap. From 0.0 to 10000.0.
+    # Label at most this many frames a second; 0 sets no limit. From 0.0 to 10000.0.
     max_rate: 0.0
 
-    # An image that is white where pixels are to be 255, as on a bonnet.
+    # The path of an image whose white pixels, such as a bonnet, are labelled 255.
     ignore_mask: ""
 
     # The size of the output, as a share of the frame's width and height. From 0.01 to 1.0.
@@ -31,7 +31,7 @@
     # How many bits of a 16-bit encoding the camera fills, from the lowest. From 8 to 16.
     bit_depth: 16
 
-    # Share scores between neighbours, unless the model is a context forest.
+    # Smooth class scores across the image, except with a context model.
     smoothing: true
 
     # Label a pixel 255 where its class is less probable than this. From 0.0 to 1.0.
@@ -49,13 +49,14 @@
     # Take at most this many of the model's stages: more are slower and more accurate. From 1 to 32.
     stages: 2
 
-    # Classify one cell for each even block, not every cell.
+    # Classify each uniform image block once, not every 4x4 pixels in it.
     quadtree: true
 
-    # Split a block while its intensity variance exceeds this. From 0.0 to 16384.0.
+    # Split an image block (a superpixel) while its intensity variance exceeds this. From 0.0 to
+    # 16384.0.
     max_variance: 49.0
 
-    # Keep the scores of superpixels that have not changed.
+    # Reuse the previous frame's scores for superpixels that have not changed.
     propagation: true
 
     # Classify a superpixel again once its mean intensity has moved by more than this. From 0.0 to
@@ -65,17 +66,17 @@
     # Classify every superpixel at least once in this many frames. From 1 to 100.
     refresh_period: 4
 
-    # In a busy frame, 32 cells in a row wait for their turn unless this many need the trees. From 1
+    # When much has changed, reclassify a batch of 32 cells early only if this many need it. From 1
     # to 32.
     min_run: 8
 
-    # Never split a block of at most this many cells a side. From 1 to 16.
+    # Never split a block that is at most this many 4x4-pixel cells wide. From 1 to 16.
     smallest_block: 1
 
-    # Smooth up to edges in the image, or over adjacent superpixels; auto follows the method.
+    # Smooth up to image edges, or over neighbouring superpixels; auto chooses by the model.
     smoothing_rule: auto
 
-    # Let drift add up and refresh, or compare two frames (paper); auto follows the method.
+    # Measure change since the last classification (drift) or the previous frame (paper).
     propagation_rule: auto
 
     # Take at most this many trees of a quadtree model; 0 takes all. From 0 to 1024.
@@ -86,7 +87,7 @@
 
     # --- anytime_node only ---
 
-    # Run a context model on working pixels this far apart. From 1 to 64.
+    # Run a context model on pixels this far apart in the reduced frame. From 1 to 64.
     stride: 1
 
     # Stop refining this long after a frame has arrived; 0 sets no deadline. From 0.0 to 60000.0.

@@ -78,7 +78,7 @@ class Settings:
 @dataclass(frozen=True)
 class MaskSettings(Settings):
     smoothing: bool = setting(
-        True, "Share scores between neighbours, unless the model is a context forest.", live=True
+        True, "Smooth class scores across the image, except with a context model.", live=True
     )
     min_confidence: float = setting(
         0.0,
@@ -105,16 +105,16 @@ class SegmenterSettings(MaskSettings):
         limits=(1, MAX_STAGES),
     )
     quadtree: bool = setting(
-        True, "Classify one cell for each even block, not every cell.", live=True
+        True, "Classify each uniform image block once, not every 4x4 pixels in it.", live=True
     )
     max_variance: float = setting(
         49.0,
-        "Split a block while its intensity variance exceeds this.",
+        "Split an image block (a superpixel) while its intensity variance exceeds this.",
         limits=(0.0, 16384.0),
         live=True,
     )
     propagation: bool = setting(
-        True, "Keep the scores of superpixels that have not changed.", live=True
+        True, "Reuse the previous frame's scores for superpixels that have not changed.", live=True
     )
     max_intensity_change: float = setting(
         5.0,
@@ -130,21 +130,21 @@ class SegmenterSettings(MaskSettings):
     )
     min_run: int = setting(
         8,
-        "In a busy frame, 32 cells in a row wait for their turn unless this many need the trees.",
+        "When much has changed, reclassify a batch of 32 cells early only if this many need it.",
         limits=(1, 32),
         live=True,
     )
     smallest_block: int = setting(
-        1, "Never split a block of at most this many cells a side.", limits=(1, 16)
+        1, "Never split a block that is at most this many 4x4-pixel cells wide.", limits=(1, 16)
     )
     smoothing_rule: str = setting(
         "auto",
-        "Smooth up to edges in the image, or over adjacent superpixels; auto follows the method.",
+        "Smooth up to image edges, or over neighbouring superpixels; auto chooses by the model.",
         choices=("auto", "edges", "neighbours"),
     )
     propagation_rule: str = setting(
         "auto",
-        "Let drift add up and refresh, or compare two frames (paper); auto follows the method.",
+        "Measure change since the last classification (drift) or the previous frame (paper).",
         choices=("auto", "drift", "paper"),
     )
     trees: int = setting(
@@ -173,7 +173,7 @@ PROPAGATION_SETTINGS = "max_intensity_change", "refresh_period", "min_run", "pro
 @dataclass(frozen=True)
 class AnytimeSettings(MaskSettings):
     stride: int = setting(
-        1, "Run a context model on working pixels this far apart.", limits=(1, 64)
+        1, "Run a context model on pixels this far apart in the reduced frame.", limits=(1, 64)
     )
 
 
@@ -237,15 +237,15 @@ class NodeSettings(Settings):
         "Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.",
         choices=("auto", "raw", "compressed"),
     )
-    enabled: bool = setting(True, "Answer frames; if not, only count them.", live=True)
+    enabled: bool = setting(True, "Label frames; if false, only count them.", live=True)
     max_rate: float = setting(
         0.0,
-        "Answer at most this many frames a second; 0 sets no cap.",
+        "Label at most this many frames a second; 0 sets no limit.",
         limits=(0.0, 10000.0),
         live=True,
     )
     ignore_mask: str = setting(
-        "", "An image that is white where pixels are to be 255, as on a bonnet."
+        "", "The path of an image whose white pixels, such as a bonnet, are labelled 255."
     )
     output_scale: float = setting(
         1.0,
