@@ -46,7 +46,7 @@ def channels(pixels, grid):
 
 
 @pytest.mark.parametrize("grid", GRIDS)
-def test_every_plane_matches_its_oracle(rng, grid):
+def test_every_map_matches_its_oracle(rng, grid):
     maps = p.FeatureMaps(grid, 0)
     for _ in range(2):  # the second fill must leave nothing of the first
         pixels = working_image(rng, grid).pixels

@@ -13,7 +13,7 @@ from rfseg_ros.grid.working_image import Grid, WorkingImage
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("classes", [2, 40])
 @pytest.mark.parametrize("limit", [300, MAX_SCORE + MAX_DEFICIT])
-def test_scores_match_four_plain_sweeps(rng, grid, classes, limit):
+def test_scores_match_four_plain_passes(rng, grid, classes, limit):
     maps, scores = filled_feature_maps(rng, grid), random_scores(rng, grid, classes, limit)
     expected = scores.astype(float)
     looks = np.dstack(

@@ -33,7 +33,7 @@ def test_each_scene_gets_a_frame_however_long_the_camera_hovers_and_a_freak_gets
     ]
 
 
-def test_doubtful_frames_come_first_but_not_twice():
+def test_uncertain_frames_come_first_but_not_twice():
     shades, uncertainties = [10, 60, 61, 61, 120, 200], {10: 1, 60: 8, 61: 9, 120: 2, 200: 5}
     candidates = scan_frames(shades, lambda frame: uncertainties[frame.max()])
     assert selection.select_uncertain(candidates, 2) == [2, 5]

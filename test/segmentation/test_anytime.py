@@ -101,7 +101,7 @@ def test_starting_on_another_frame_ends_the_results_of_the_last(rng, frames, tak
     assert images([first, *newer]) == expected
 
 
-def test_doubtful_pixels_are_unlabeled_at_every_stage(rng, frames):
+def test_unsure_pixels_are_unlabeled_at_every_stage(rng, frames):
     for result in AnytimeSegmenter(random_model(rng), min_confidence=0.6).refine(frames[0]):
         assert np.array_equal(result.mask == 255, result.confidence < 153)
         assert (result.mask == 255).any()

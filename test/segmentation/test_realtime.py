@@ -94,12 +94,12 @@ def test_reset_and_a_new_size_forget_the_previous_frame(model, frame):
 
 
 @pytest.mark.parametrize("threshold", [0.7, 1])
-def test_doubtful_pixels_are_unlabeled(model, frame, threshold):
+def test_unsure_pixels_are_unlabeled(model, frame, threshold):
     plain = Segmenter(model).segment(frame)
-    doubtful = plain.confidence / 255 < threshold
-    assert 0 < doubtful.mean() < 1
+    unsure = plain.confidence / 255 < threshold
+    assert 0 < unsure.mean() < 1
     strict = Segmenter(model, min_confidence=threshold).segment(frame)
-    assert np.array_equal(strict.mask, np.where(doubtful, 255, plain.mask))
+    assert np.array_equal(strict.mask, np.where(unsure, 255, plain.mask))
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ class Batches(NamedTuple):
 
 
 def batch_cells(wanted: Array, maps: Array, least: Array | None = None) -> Batches:
-    """`wanted` is bool [rows, columns]. A batch with fewer cells than `least` [rows] is left out."""
+    """`wanted` is bool [rows, columns]. A batch of under `least` [rows] cells is left out."""
     least = np.ones(len(wanted), np.int64) if least is None else least
     return Batches(*_batch(wanted.view(np.uint8), maps.shape[2], least))
 

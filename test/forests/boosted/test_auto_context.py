@@ -12,7 +12,7 @@ from rfseg_ros.grid.scores import MAX_DEFICIT, MAX_SCORE, blank_scores
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
 @pytest.mark.parametrize("doublings", [0, 1, 2])
 @pytest.mark.parametrize("limit", [500, MAX_SCORE + MAX_DEFICIT])
-def test_a_stage_inherits_what_the_oracle_says(rng, grid, classes, doublings, limit):
+def test_a_stage_starts_from_what_the_oracle_says(rng, grid, classes, doublings, limit):
     previous = random_scores(rng, grid, classes, limit)
     maps = FeatureMaps(grid.at_level(doublings), classes)
     expected = previous[..., :classes].astype(float)
@@ -30,7 +30,7 @@ def test_a_stage_inherits_what_the_oracle_says(rng, grid, classes, doublings, li
     assert (scores[..., classes:] == blank_scores(classes)[classes:]).all()
 
 
-def test_the_first_stage_starts_blank_and_doubts_every_cell():
+def test_the_first_stage_starts_blank_with_every_cell_active():
     scores, active = apply_auto_context(None, FeatureMaps(GRIDS[3], 5), 0)
     assert (scores == blank_scores(5)).all()
     assert active.shape == GRIDS[3]
