@@ -10,6 +10,9 @@ from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDesc
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 
+from rfseg_ros.ros.launch.description import check_arguments
+from rfseg_ros.ros.launch.plan import launch_arguments
+
 NODES = str(Path(__file__).with_name("segmentation.launch.py"))
 
 
@@ -34,4 +37,6 @@ def camera(name: str) -> GroupAction:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([camera("front"), camera("rear")])
+    own = ["front_image", "front_model", "rear_image", "rear_model"]
+    shared = {each.name for each in launch_arguments(replay=False)} - {"image", "namespace"}
+    return LaunchDescription([check_arguments([*own, *shared]), camera("front"), camera("rear")])

@@ -24,7 +24,7 @@ def warn(message: str) -> None:
     print(f"warning: {' '.join(message.split())}", file=sys.stderr)
 
 
-def refuse_near_miss(kind: str, name: str, known: Iterable[str]) -> None:
+def refuse_near_miss(kind: str, name: str, known: Iterable[str], likeness: float = 0.8) -> None:
     """Raise if an unknown name looks like a misspelling of a known one."""
-    if meant := get_close_matches(name.lower(), list(known), n=1, cutoff=0.8):
+    if meant := get_close_matches(name.lower(), list(known), n=1, cutoff=likeness):
         raise InputError(f"there is no {kind} {name!r}; did you mean {meant[0]!r}?")

@@ -27,11 +27,13 @@ def partly_blind_frames(frame):
     """By kind: the frame, and where it has no picture."""
     height, width, _ = frame.shape
     rows, columns = np.indices((height, width))
+    strip = rows >= int(0.93 * height)
     bottom, left = rows >= int(0.7 * height), columns < width // 3
     blot = np.hypot(rows - 0.6 * height, columns - 0.6 * width) < 0.3 * height
     shaded = np.multiply(MUD, (0.6 + rows / height)[..., None])
     fills = {
         "torn, grey": (bottom, 128),
+        "torn, a thin strip": (strip, 128),
         "torn, green": (bottom, (0, 135, 0)),
         "torn, white": (bottom, 255),
         "torn, last row repeated": (bottom, frame[int(0.7 * height)]),

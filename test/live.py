@@ -87,7 +87,7 @@ class Rig:
         self.node.create_subscription(kind, topic, self.received[topic].append, qos)
 
     def camera(self, topic="image", kind=Image, reliable=True):
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_BUDGET
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         camera = self.node.create_publisher(kind, topic, QoSProfile(depth=20, reliability=policy))
         self.wait(camera.get_subscription_count)
         return camera

@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +46,10 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     if text.size > MAX_HEADER_BYTES or sum(a.nbytes for a in arrays.values()) > MAX_UNPACKED_BYTES:
         raise InputError("the model is too large for its file; use fewer trees or shorter notes")
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=text, **arrays)
+    # In memory first, as NumPy would leave its archive open if the write failed.
+    np.savez_compressed(archive := BytesIO(), header=text, **arrays)
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(archive.getbuffer())
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:

@@ -8,18 +8,19 @@ from rfseg_ros.arrays import Array, check_array
 from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.compiler import kernel
 
-# Of a frame's tiles. Sharpness is the 95th percentile of their detail, up to 64, and contrast is
-# the standard deviation of their intensity. The others are means.
-STATISTICS = "intensity", "red", "blue", "detail", "sharpness", "contrast"
+# Of a frame's tiles: their mean intensity, their red and blue as multiples of that, their mean
+# detail, the 95th percentile of their detail up to 64, and their contrast within rows as a multiple
+# of their mean detail, up to 1.
+STATISTICS = "intensity", "redness", "blueness", "detail", "sharpness", "structure"
 MOST_SAMPLES = 256
 COLOUR_BIN = 16  # grey levels
-COLOUR_BINS = (256 // COLOUR_BIN,) * 3
+COLOUR_BINS = 2, *[256 // COLOUR_BIN] * 3
 
 # The ratios to a sample's statistics within which others resemble it. The offsets are added first,
 # so that values near zero can be compared.
-_LOWEST = np.array([1 / 2, 1 / 2, 1 / 2, 1 / 2, 1 / 2, 1 / 3], np.float32)
-_HIGHEST = np.array([2, 2, 2, 3, np.inf, np.inf], np.float32)
-_OFFSETS = np.array([8, 8, 8, 0.25, 0.25, 0.25], np.float32)
+_LOWEST = np.array([1 / 2, 0.85, 0.85, 1 / 2, 1 / 2, 1 / 3], np.float32)
+_HIGHEST = np.array([2, 1.15, 1.15, 3, np.inf, np.inf], np.float32)
+_OFFSETS = np.array([8, 0, 0, 0.25, 0.25, 0], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,10 @@ class LowTexture:
     frames: Array = field(default_factory=lambda: np.zeros((0, len(STATISTICS)), np.float32))
     """float32 [samples, STATISTICS]: of whole images."""
     colours: Array = field(default_factory=lambda: np.zeros(COLOUR_BINS, np.bool_))
-    """By bins of intensity, red and blue: whether the images have large, even regions of it."""
+    """Whether the images have large regions of featureless tiles of a kind.
+
+    The first index is 1 for noiseless tiles. The others are bins of intensity, red and blue.
+    """
 
     def __post_init__(self) -> None:
         count = min(self.frames.size // len(STATISTICS), MOST_SAMPLES)

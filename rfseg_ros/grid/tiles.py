@@ -1,11 +1,10 @@
 """The brightness and texture of a working image's tiles, which are squares of 4x4 cells."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rfseg_ros.arrays import Array, aligned_zeros, round_up
-from rfseg_ros.grid.low_texture import STATISTICS
 from rfseg_ros.grid.working_image import BLUE, CELL, INTENSITY, RED, Grid
 from rfseg_ros.kernels.compiler import inlined, kernel
 from rfseg_ros.kernels.vector import Vector, cast, load, reinterpret, splat, store
@@ -13,11 +12,21 @@ from rfseg_ros.kernels.vector import Vector, cast, load, reinterpret, splat, sto
 TILE = 4  # cells along the side of a tile
 _SIDE = TILE * CELL
 MEASURES = MEAN, DETAIL, VERTICAL = range(3)
+_DARKEST = 8  # grey levels that are added before colours are divided, as black has none
 _LANES = 32  # cells in one vector
 
 
+class Summary(NamedTuple):
+    """Of some tiles, in grey levels."""
+
+    statistics: Array  # float32, as `low_texture.STATISTICS` names them
+    least_detail: float  # the 5th percentile
+    contrast: float  # the standard deviation of their intensities
+    contrast_in_rows: float  # the same, without the differences between rows
+
+
 class Tiles:
-    """Cells that do not fill a tile, at the right and at the bottom, are left out.
+    """Cells that do not fill a tile, at the top and at the right, are left out.
 
     `values` is float32 [measures, rows, columns and more], in grey levels. Each is a mean over the
     tile's cells: of their intensity, of its absolute Laplacian, and of its absolute difference
@@ -30,31 +39,37 @@ class Tiles:
         self._cells = aligned_zeros((self.rows * TILE, width + 2 * _LANES), np.int16)
         self.values = aligned_zeros((len(MEASURES), self.rows, width // TILE), np.float32)
 
-    def fill(self, pixels: Array) -> Array:
-        """Measure a working image's pixels, and return the frame's float32 `STATISTICS`."""
+    def fill(self, pixels: Array) -> None:
+        """`pixels` are a working image's."""
         _measure(pixels, self.columns * TILE, self._cells, self.values)
-        return _summarise(pixels, self.values, self.columns)
+
+    def summarise(self, pixels: Array, chosen: Array) -> Summary:
+        """Of the tiles that are set in bool [rows, columns]."""
+        return Summary(*_summarise(pixels, self.values, chosen))
 
     def colours(self, pixels: Array) -> Array:
         """[3, rows, columns]: each `tile_colour`."""
-        middles = pixels[:, _SIDE // 2 :: _SIDE, _SIDE // 2 :: _SIDE]
+        top = (pixels.shape[1] - 2) % _SIDE
+        middles = pixels[:, top + _SIDE // 2 :: _SIDE, _SIDE // 2 :: _SIDE]
         return middles[:, : self.rows, : self.columns]
 
 
 @inlined
 def tile_colour(pixels: Array, channel: int, row: int, column: int) -> Any:
     """That of its middle pixel."""
-    return np.int32(pixels[channel, row * _SIDE + _SIDE // 2, column * _SIDE + _SIDE // 2])
+    top = (pixels.shape[1] - 2) % _SIDE
+    return np.int32(pixels[channel, top + row * _SIDE + _SIDE // 2, column * _SIDE + _SIDE // 2])
 
 
 @inlined
 def _sum_cells(pixels: Array, columns: int, cells: Array) -> None:
     """The sums start at column `_LANES` of `cells`, between copies of the outermost ones."""
+    top = (pixels.shape[1] - 2) % _SIDE
     for row in range(len(cells)):
         for column in range(0, columns, 16):
             total = splat(np.uint16(0), 32)
             for y in range(row * CELL, (row + 1) * CELL):
-                line = load(pixels, (INTENSITY, y + 1, column * CELL + 1), 64)
+                line = load(pixels, (INTENSITY, top + y + 1, column * CELL + 1), 64)
                 pairs = reinterpret(line, np.uint16)
                 total += (pairs & 255) + (pairs >> 8)
             halves = reinterpret(total, np.uint32)
@@ -92,22 +107,32 @@ def _measure(pixels: Array, columns: int, cells: Array, values: Array) -> None:
 
 
 @kernel
-def _summarise(pixels: Array, values: Array, columns: int) -> Array:
+def _summarise(pixels: Array, values: Array, chosen: Array) -> tuple[Any, ...]:
     histogram = np.zeros(256, np.int32)  # of detail, in quarters of a grey level
-    count, total, squares, details, red, blue = values.shape[1] * columns, 0.0, 0.0, 0.0, 0, 0
-    for row in range(values.shape[1]):
-        for column in range(columns):
-            mean, detail = values[MEAN, row, column], values[DETAIL, row, column]
-            histogram[min(np.uint32(detail * 4), np.uint32(255))] += 1
-            total, squares, details = total + mean, squares + 1.0 * mean * mean, details + detail
-            red += tile_colour(pixels, RED, row, column)
-            blue += tile_colour(pixels, BLUE, row, column)
-    quarters, sharper = 255, histogram[255]
-    while 20 * sharper < count:
-        quarters -= 1
-        sharper += histogram[quarters]
-    statistics = np.empty(len(STATISTICS), np.float32)
-    statistics[0], statistics[1], statistics[2] = total / count, red / count, blue / count
-    statistics[3], statistics[4] = details / count, quarters / 4
-    statistics[5] = np.sqrt(max(squares / count - (total / count) ** 2, 0.0))
-    return statistics
+    count, red, blue = 0, 0, 0
+    total = squares = squares_of_rows = details = 0.0
+    for row in range(chosen.shape[0]):
+        count_before, total_before = count, total
+        for column in range(chosen.shape[1]):
+            if chosen[row, column]:
+                mean, detail = values[MEAN, row, column], values[DETAIL, row, column]
+                histogram[min(np.uint32(detail * 4), np.uint32(255))] += 1
+                total, squares, details = (
+                    total + mean,
+                    squares + 1.0 * mean * mean,
+                    details + detail,
+                )
+                red += tile_colour(pixels, RED, row, column)
+                blue += tile_colour(pixels, BLUE, row, column)
+                count += 1
+        squares_of_rows += (total - total_before) ** 2 / max(count - count_before, 1)
+    ranks, intensity = np.cumsum(histogram) * 20, total / count
+    statistics = np.empty(6, np.float32)
+    statistics[0], statistics[3] = intensity, details / count
+    statistics[1] = (red / count + _DARKEST) / (intensity + _DARKEST)
+    statistics[2] = (blue / count + _DARKEST) / (intensity + _DARKEST)
+    statistics[4] = np.searchsorted(ranks, 19 * count + 1) / 4
+    contrast = np.sqrt(max(squares / count - intensity**2, 0.0))
+    contrast_in_rows = np.sqrt(max((squares - squares_of_rows) / count, 0.0))
+    statistics[5] = min(contrast_in_rows / max(details / count, 1e-3), 1.0)
+    return statistics, np.searchsorted(ranks, count) / 4, contrast, contrast_in_rows

@@ -41,7 +41,7 @@ class CameraNode(Node):
         """Answer frames with this model from now on. If it is unusable, the old session goes on."""
         model = load_model(model_name)
         self.get_logger().info(describe_use(model_name, model))
-        segmenter = self._session_type.prepare(model, self._values)
+        segmenter = self._session_type.prepare(model, self._values, self._ignored.where)
         self.close_session()
         self._values.show("model", model_name)
         names = [each.name for each in model.classes]

@@ -33,9 +33,10 @@ class Session(ABC, Generic[Kind]):
     segmenter_type: ClassVar[Any]
 
     @classmethod
-    def prepare(cls, model: Model, values: Parameters) -> Kind:
+    def prepare(cls, model: Model, values: Parameters, ignored: Array | None) -> Kind:
         """A warm segmenter for a new session. This is what may fail or take long."""
-        segmenter: Kind = cls.segmenter_type(model, **asdict(values[cls.settings_group]))
+        settings = asdict(values[cls.settings_group])
+        segmenter: Kind = cls.segmenter_type(model, ignored=ignored, **settings)
         segmenter.warm_up()
         return segmenter
 

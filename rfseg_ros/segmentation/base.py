@@ -23,10 +23,11 @@ Shape = tuple[int, int]  # height and width
 class BaseSegmenter(ABC, Generic[Group]):
     _OPTIONAL_STEPS: ClassVar[tuple[str, ...]]  # the settings that switch them on
 
-    def __init__(self, model: Model, settings: Group) -> None:
+    def __init__(self, model: Model, settings: Group, ignored: Array | None) -> None:
+        """The blind check passes over the part that is set in the bool image `ignored`."""
         self.model = model
         self._given, self._settings = settings, self._resolve(settings)
-        self._blind_check = BlindCheck(model.grid, model.low_texture)
+        self._blind_check = BlindCheck(model.grid, model.low_texture, ignored)
         # Once glibc has freed a block this large, it keeps smaller ones for the next frame.
         np.empty(16 << 20, np.uint8)
 

@@ -48,12 +48,12 @@ def test_a_model_of_several_stages_comes_back_whole(rng, tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
-    def fill_disk(file, **_):
-        file.write(b"half")
+    def fill_disk(draft, _):
+        draft.write_text("half")
         raise OSError("No space left on device")
 
     before = path.read_bytes()
-    monkeypatch.setattr(np, "savez_compressed", fill_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_disk)
     with pytest.raises(OSError, match="No space"):
         save_model(random_model(rng), path)
     assert path.read_bytes() == before
@@ -105,7 +105,7 @@ def feature_offsets(*feature_offset):
         ({"stage0_thresholds": np.zeros((5, 8))}, "thresholds must be uint8"),
         ({"stage0_leaves": np.zeros((5, 255, 3), np.int8)}, "leaves must be"),
         ({"stage0_leaves": np.array([{"pickled": 1}])}, "allow_pickle"),
-        ({"low_texture_frames": np.zeros((3, 5), np.float32)}, "low_texture_frames must be"),
+        ({"low_texture_frames": np.zeros((3, 4), np.float32)}, "low_texture_frames must be"),
         ({"low_texture_colours": np.zeros((8, 8, 8), bool)}, "low_texture_colours must be"),
         ({"low_texture_frames": np.full((1, 6), np.nan, np.float32)}, "must hold numbers"),
         ({"padding": np.broadcast_to(np.uint8(0), 257 << 20)}, "unpacks to more"),
@@ -165,7 +165,7 @@ def test_a_file_of_version_1_gives_the_masks_that_it_always_has(method):
 def test_a_file_of_version_2_keeps_its_low_texture_samples():
     folder = Path(__file__).parents[1] / "fixtures"
     model, frame = load_model(folder / "v2-boosted.npz"), cv2.imread(str(folder / "v2-frame.png"))
-    assert model.low_texture.colours[5, 5, 5]
+    assert model.low_texture.colours[1, 5, 5, 5]
     assert Segmenter(replace(model, low_texture=LowTexture())).segment(frame).blind_share == 1
     expected = cv2.imread(str(folder / "v2-boosted.png"), cv2.IMREAD_UNCHANGED)
     assert (Segmenter(model).segment(frame).mask * 40 == expected).mean() > 0.999

@@ -30,7 +30,8 @@ def report(latencies, silence=0.1, busy=0, lost=0, blind=(), **links):
     ("events", "level", "words"),
     [
         ({}, OK, "Running"),
-        ({"silence": 1.1}, WARN, "if it is sending, try this"),
+        ({"silence": 1.1}, WARN, "has stopped sending"),
+        ({"latencies": []}, WARN, "if it is sending, try this"),
         ({"silence": 3.1, "has_publishers": False}, ERROR, "No frames: /image has no publisher"),
         ({"silence": 2, "has_publishers": False, "other_topics": ["/a", "/b"]}, WARN, "/a, /b"),
         ({"lost": 2}, WARN, "lost on the way; try this"),
@@ -73,7 +74,9 @@ def test_only_a_growing_age_of_the_stamps_is_noticed():
     assert "behind the clock by 2.0 s" in stale_signs(TIMES * 0.49)
     assert "behind the clock by 3.9 s" in stale_signs([7] * 40)
     paused = TIMES + 60 * (TIMES > 102)
-    assert not stale_signs(TIMES, times=paused)
+    assert not stale_signs(TIMES - 90, times=paused)
+    assert "by 60.0 s" in stale_signs(TIMES, times=paused)  # a camera on our own clock
+    assert "by 1.0 s" in stale_signs(TIMES - (TIMES > 102))
     for fine in TIMES - 90, TIMES + 90, 0 * TIMES, TIMES % 1.5 + 1:  # offset, unset or looped
         assert not stale_signs(fine)
 

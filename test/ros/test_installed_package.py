@@ -193,7 +193,10 @@ def test_an_enclosing_files_own_arguments_pass_but_not_its_mistakes(rig, sourced
 
 @needs_launch
 def test_the_second_camera_does_not_inherit_the_first_ones_model(rig, sourced, model_path, drive):
-    rig.run([*sourced, *LAUNCH[:-1], "two_cameras.launch.py", f"front_model:={model_path}"])
+    command = [*sourced, *LAUNCH[:-1], "two_cameras.launch.py"]
+    run = subprocess.run([*command, "front_modle:=x"], capture_output=True, timeout=TIMEOUT)
+    assert b"did you mean 'front_model'" in run.stdout + run.stderr
+    rig.run([*command, f"front_model:={model_path}"])
     frame = drive.frame(600)[0]
     for side, model in ("front", model_path), ("rear", "street"):
         rig.listen(topic := f"/{side}/segmentation/mask")

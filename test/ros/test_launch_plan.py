@@ -4,8 +4,10 @@ import pytest
 
 from rfseg_ros import InputError
 from rfseg_ros.ros.command_line import check_parameter_files, read_overrides
-from rfseg_ros.ros.launch.plan import plan_nodes, unknown_arguments
+from rfseg_ros.ros.launch.plan import launch_arguments, plan_nodes, unknown_arguments
 from rfseg_ros.settings import NODE_GROUPS, NODE_PARAMETERS, settings_in
+
+KNOWN = [each.name for each in launch_arguments(replay=True)]
 
 
 def received(words, replay=False):
@@ -30,6 +32,15 @@ def test_each_node_gets_its_model_and_the_clock():
     assert received("model:=a anytime_model:=b use_sim_time:=True") == {
         "segmentation_node": {"model": "a", "use_sim_time": True},
         "anytime_node": {"model": "b", "use_sim_time": True},
+    }
+
+
+def test_a_qos_override_goes_to_the_node_with_that_topic():
+    first = "qos_overrides./segmentation/mask.publisher.reliability"
+    second = "qos_overrides./front/anytime/mask.publisher.depth"
+    assert received(f"{first}:=best_effort {second}:=5") == {
+        "segmentation_node": {first: "best_effort"},
+        "anytime_node": {second: 5},
     }
 
 
@@ -62,15 +73,22 @@ def test_a_wrong_argument_is_refused(words, cause):
 
 @pytest.mark.parametrize(
     ("name", "meant"),
-    [("imgae", "image"), ("min-confidence", "min_confidence"), ("Model", "model")],
+    [
+        ("imgae", "image"),
+        ("min-confidence", "min_confidence"),
+        ("Model", "model"),
+        ("lopp", "loop"),
+    ],
 )
 def test_a_near_miss_is_refused_with_the_right_name(name, meant):
     with pytest.raises(InputError, match=f"did you mean '{meant}'"):
-        unknown_arguments([name], replay=False)
+        unknown_arguments([name], KNOWN)
 
 
 def test_other_unknown_arguments_are_returned():
-    assert unknown_arguments(["image", "launch-prefix", "robot"], replay=False) == ["robot"]
+    assert unknown_arguments(["image", "launch-prefix", "robot", "qos_overrides.x"], KNOWN) == [
+        "robot"
+    ]
 
 
 @pytest.mark.parametrize("words", ["stages:=1", "--ros-args -r stages:=1", "--stages 1"])

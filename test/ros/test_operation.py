@@ -89,7 +89,7 @@ def test_a_12_bit_camera_and_a_grey_one_are_flagged(rig, start, model, frame):
     rig.wait(lambda: rig.exchange(camera, grey) and "frames are grey" in rig.status()["message"])
 
 
-def test_reliable_and_best_budget_cameras_are_heard_at_once(rig, start, frame):
+def test_reliable_and_best_effort_cameras_are_heard_at_once(rig, start, frame):
     cameras = start(MASK), rig.camera(reliable=False)
     rig.wait(lambda: "best effort" in rig.status()["input"])
     rig.status()
@@ -117,6 +117,7 @@ def test_settings_change_as_the_node_runs(rig, start, model, frame, name, prefix
     camera.publish(image_message(frame, 2))
     rig.wait(lambda: rig.status()["frames received"] == "2")
     assert rig.status()["message"] == "Disabled"
+    rig.wait(lambda: rig.status() and "enabled is false" in rig.log.read_text())
     assert not rig.set(name, enabled=True, max_rate=0.001)
     rig.wait(
         lambda: camera.publish(image_message(frame, 3)) or rig.status()["dropped: rate cap"] != "0"
@@ -166,7 +167,7 @@ def test_diagnostics_follow_latency_silence_and_qos(rig, start, frame):
     assert status["level"] == DiagnosticStatus.ERROR
     assert 0 < float(status["cells propagated (%)"]) < 100
     rig.wait(lambda: rig.status()["level"] == DiagnosticStatus.ERROR)
-    assert "PROFILES_FILE suits large images" in rig.until_status("No frames")["message"]
+    assert "has stopped sending" in rig.until_status("No frames")["message"]
     assert not rig.received[MASK]  # nothing is sent again
     assert not rig.set(input_timeout=1000, max_latency_ms=60000)
     rig.listen(CONFIDENCE, qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))

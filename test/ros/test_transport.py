@@ -72,7 +72,7 @@ def isolated(*command, **variables):
 @pytest.mark.parametrize(
     "variables", [{}, {"ROS_LOCALHOST_ONLY": "1"}, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}]
 )
-def test_large_frames_and_masks_arrive_between_best_budget_peers(variables):
+def test_large_frames_and_masks_arrive_between_best_effort_peers(variables):
     if transport.receive_buffer_limit() < 4 << 20:
         pytest.skip("net.core.rmem_max is too low for large frames")
     assert isolated(sys.executable, "-c", EXCHANGE, *node_command(), **variables) >= 18

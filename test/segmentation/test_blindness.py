@@ -38,27 +38,36 @@ def results(model, frame, **settings):
 @pytest.mark.parametrize("grid", GRIDS)
 def test_tiles_match_the_oracle(rng, grid):
     image, tiles = working_image(rng, grid), Tiles(grid)
-    statistics = tiles.fill(image.pixels)
+    tiles.fill(image.pixels)
 
     def blocks(values):
         return values.reshape(len(values) // 4, 4, -1, 4).mean(axis=(1, 3))
 
-    cells = blocks(image.pixels[0, 1 : 1 + 16 * tiles.rows, 1 : 1 + 16 * tiles.columns])
+    cells = blocks(image.pixels[0, -1 - 16 * tiles.rows : -1, 1 : 1 + 16 * tiles.columns])
     laplacian = cv2.Laplacian(cells, -1, borderType=cv2.BORDER_REPLICATE)
     vertical = np.diff(cells, axis=0, prepend=cells[:1])
-    expected = [blocks(each) for each in (cells, abs(laplacian), abs(vertical))]
+    expected = np.array([blocks(each) for each in (cells, abs(laplacian), abs(vertical))])
     assert np.array_equal(tiles.values[..., : tiles.columns], expected)
-    mean, detail, _ = expected
-    sharpness = min(np.sort(detail, axis=None)[-int(np.ceil(detail.size / 20))] * 4 // 1, 255) / 4
-    _, red, blue = tiles.colours(image.pixels)
-    means = [each.mean() for each in (mean, red, blue, detail)]
-    assert statistics == pytest.approx([*means, sharpness, mean.std()], abs=1e-3)
+
+    chosen = rng.random(expected.shape[1:]) < 0.8
+    chosen[0, 0] = True
+    (mean, detail, _), (_, red, blue) = expected[:, chosen], tiles.colours(image.pixels)[:, chosen]
+    ranked, twentieth = np.sort(detail * 4 // 1).clip(0, 255) / 4, int(np.ceil(detail.size / 20))
+    tints = [(each.mean() + 8) / (mean.mean() + 8) for each in (red, blue)]
+    rows = [row[where] for row, where in zip(expected[0], chosen, strict=True) if where.any()]
+    in_rows = np.concatenate([row - row.mean() for row in rows]).std()
+    statistics, *others = tiles.summarise(image.pixels, chosen)
+    wanted = [mean.mean(), *tints, detail.mean(), ranked[-twentieth]]
+    wanted.append(min(in_rows / max(detail.mean(), 1e-3), 1))
+    assert statistics == pytest.approx(wanted, abs=1e-3)
+    assert others == pytest.approx([ranked[twentieth - 1], mean.std(), in_rows], abs=1e-3)
 
 
 def random_tiles(rng, rows, columns):
     """Pixels, the red and blue of each tile, and values on both sides of every limit."""
     red, blue = rng.choice([100, 110, 130], (2, rows, columns)) + rng.integers(-9, 9, (2, 1, 1))
     pixels = np.uint8([red, red, blue]).repeat(16, axis=1).repeat(16, axis=2)
+    pixels = np.pad(pixels, [(0, 0), (1, 1), (1, 1)])
     choices = (
         rng.choice([60, 200]) + np.array([0, 0, 0, 0.25, 0.5]),
         [0.5, 0.8, 2, 5, 30],
@@ -78,24 +87,27 @@ def test_regions_match_the_oracle(seed):
     beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
     even = (detail < 6) & (abs(beside - mean).max(axis=0) < 0.35)
     featureless = (detail < 0.6) | (vertical == 0) | even | (detail < 3) & (red > blue + 15)
-    known = rng.random((16, 16, 16)) < 0.1
-    featureless &= ~known[red // 16, red // 16, blue // 16]
+    known, seen = rng.random((2, 16, 16, 16)) < 0.1, rng.random((rows, columns)) < 0.9
+    featureless &= seen & ~known[np.uint8(vertical == 0), red // 16, red // 16, blue // 16]
     count, numbers = cv2.connectedComponents(np.uint8(featureless), connectivity=4)
     expected = np.zeros((rows, columns), bool)
     for region in (numbers == number for number in range(1, count)):
         is_sky = mean[region].mean() >= 170 or (blue - red)[region].mean() >= 12
-        if region.sum() >= least // 4 and (region[-1, [0, -1]].any() or not is_sky):
+        weight = np.where(vertical == 0, 3, 1)[region].sum()
+        if weight >= least // 4 and (region[-1, [0, -1]].any() or not is_sky):
             expected |= region
     regions = np.ones((rows, columns), bool)
-    assert find_regions(pixels, values, least // 4, known, regions) == expected.any()
+    assert find_regions(pixels, values, least // 4, seen, known, regions) == expected.any()
     assert np.array_equal(regions, expected)
 
 
 def test_statistics_resemble_a_sample_only_if_all_of_them_do():
-    grass = np.float32([100, 70, 40, 4, 6, 2])
-    samples = np.float32([[9, 9, 9, 0, 0, 0], grass])
-    assert all(resembles_any(grass * np.float32(gain), samples) for gain in (0.6, 1, 1.8))
-    assert not any(resembles_any(grass * np.float32(0.1 + row), samples) for row in 1 - np.eye(6))
+    grass = np.float32([100, 0.7, 0.4, 4, 6, 0.5])
+    samples = np.float32([[9, 1, 1, 0, 0, 0], grass])
+    for gain in 0.6, 1, 1.8:
+        assert resembles_any(grass * np.float32([gain, 1.1, 0.9, gain, gain, 1]), samples)
+    for factors in np.diag([0.3, 1.2, 0.8, 4, 0.2, 0.3]) + 1 - np.eye(6):
+        assert not resembles_any(grass * np.float32(factors), samples)
     assert not resembles_any(grass, samples[:0])
 
 
@@ -124,6 +136,29 @@ def test_only_the_torn_or_covered_part_is_unlabeled(frame):
             assert not result.confidence[unlabeled].any()
             assert result.blind_share == pytest.approx(unlabeled.mean(), abs=0.01)
             assert "torn or covered" in result.blindness
+
+
+def test_a_sharp_bonnet_or_caption_does_not_hide_a_blind_camera(frame):
+    street, ignored = load_model("street"), np.indices((48, 64))[1] < 16
+    for kind, (blind, _) in blind_frames(frame).items():
+        blind[:30], blind[-72:] = frame[200:230], frame[-72:]
+        if kind != "smear":  # which is told from a smooth scene only if it covers everything
+            assert Segmenter(street).segment(blind).mask[30:-72].min() == 255, kind
+    for kind, (blind, _) in blind_frames(frame).items():
+        blind[:, :160] = frame[:, :160]
+        assert Segmenter(street).segment(blind).blind_share < 1, kind
+        assert Segmenter(street, ignored=ignored).segment(blind).blind_share == 1, kind
+
+
+def test_an_ignored_part_is_not_reported_as_covered(frame):
+    faulty, where = partly_blind_frames(frame)["black tape"]
+    assert not Segmenter(load_model("street"), ignored=where).segment(faulty).blindness
+
+
+def test_static_with_rolling_bands_is_blind(frame):
+    bands = 25 * np.sin(np.arange(len(frame)) / 40)[:, None, None]
+    static = noisy(np.full(frame.shape, 128) + bands, 50)
+    assert "noise" in Segmenter(load_model("street")).segment(static).blindness
 
 
 def test_the_first_good_frame_is_labelled_afresh(frame):
@@ -159,6 +194,9 @@ def test_a_model_takes_its_limits_from_its_own_images(tmp_path):
     assert not Segmenter(model).segment(np.uint8(unseen * 0.7)).blindness
     for kind, (blind, _) in blind_frames(unseen).items():
         assert Segmenter(model).segment(blind).blind_share == 1, kind
+    for fill in 0, 128, 255:
+        unseen[60:] = fill
+        assert Segmenter(model).segment(unseen).mask[60:].min() == 255
 
 
 def test_a_flat_region_that_the_training_images_have_is_a_picture(frame):

@@ -188,6 +188,8 @@ class Health:
     def _why_no_frames(self, links: Links) -> str:
         if links.wrong_type:
             return ""
+        if links.has_publishers and self._received and not self._dropped[LOST]:
+            return f": the publisher of {links.topic} has stopped sending, or its link is down"
         if links.has_publishers:
             return f", though {links.source} has a publisher; if it is sending, {self._advice}"
         if not links.other_topics:

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from rfseg_ros.ros.diagnostics.health import DROPPING, ERROR, Finding, Health, Links
+from rfseg_ros.ros.diagnostics.health import DROPPING, ERROR, WARN, Finding, Health, Links
 from rfseg_ros.ros.inputs.camera import Camera
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.settings import NodeSettings
@@ -29,8 +29,8 @@ class Reporter:
         self._busy_for = busy_for
         self._unmatched: set[str] = set()
         self._reports = 0
-        self._faults: set[str] = set()  # of the last report
-        self._logged: dict[str, int] = {}  # the last report that had each, since it was logged
+        self._faults: set[tuple[int, str]] = set()  # of the last report
+        self._logged: dict[tuple[int, str], int] = {}  # the last report that had each
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 1)
         # On the steady clock, as /clock may stand still.
         node.create_timer(1.0, self._publish, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -47,7 +47,10 @@ class Reporter:
         )
         settings = self._values[NodeSettings]
         level, summary, values, findings = self._health.report(links, settings, self._busy_for())
-        self._log([each for each in findings if not each.text.startswith(DROPPING)])
+        faults = [each for each in findings if not each.text.startswith(DROPPING)]
+        if not settings.enabled:
+            faults.append(Finding(WARN, "No frame is answered, as the parameter enabled is false"))
+        self._log(faults)
         status = DiagnosticStatus(
             level=_LEVELS[level],
             name=self._node.get_fully_qualified_name(),
@@ -61,7 +64,7 @@ class Reporter:
     def _log(self, findings: list[Finding]) -> None:
         """An error at once, a warning if it lasts, and either again only after a long absence."""
         self._reports += 1
-        faults = {re.sub(r"[\d.]+", "", each.text): each for each in findings}
+        faults = {(each.level, re.sub(r"[\d.]+", "", each.text)): each for each in findings}
         for fault, (level, text) in faults.items():
             if fault not in self._logged:
                 if level == ERROR:

@@ -23,8 +23,9 @@ class Staleness:
     def observe(self, data: Any, stamp: int, now: int, timeout: float) -> None:
         """Take a frame's bytes, and its stamp and the ROS time in nanoseconds.
 
-        The camera's clock may be offset from ours, so only the growth of a frame's age counts. That
-        starts afresh when stamps go back or frames pause for `timeout` seconds, as a bag's may.
+        The camera's clock may be offset from ours, so only the growth of a frame's age counts. With
+        such a clock, that starts afresh when stamps go back or pause for `timeout` seconds, as a
+        bag's may.
         """
         arrived, current = self._clock(), np.frombuffer(data, np.uint8)
         if _are_equal(current, self._data):
@@ -32,7 +33,9 @@ class Staleness:
         else:
             self._repeats, self._changed = 0, arrived
         self._age = now - stamp
-        if not 0 < self._stamp <= stamp or arrived - self._arrived > timeout:
+        shares_our_clock = abs(self._least_age) < SECOND
+        is_interrupted = stamp < self._stamp or arrived - self._arrived > timeout
+        if not (stamp and self._stamp) or (is_interrupted and not shares_our_clock):
             self._least_age = self._age
         self._least_age = min(self._least_age, self._age)
         self._data, self._stamp, self._arrived = current, stamp, arrived

@@ -103,9 +103,12 @@ class Camera:
             ]
             if offers:
                 self.publishers, self.mismatch = len(offers), ""
-                return topic, kind, ReliabilityPolicy.BEST_BUDGET not in offers
+                return topic, kind, ReliabilityPolicy.BEST_EFFORT not in offers
             if found and not self.mismatch:
-                self.mismatch = f"{topic} carries {found[0].topic_type}, not {_TYPE_NAMES[kind]}"
+                carried = found[0].topic_type
+                is_image = carried in _TYPE_NAMES.values()
+                reason = "the parameter transport rules out" if is_image else "is not an image"
+                self.mismatch = f"{topic} carries {carried}, which {reason}"
         return None
 
     def _follow(self) -> None:
@@ -123,7 +126,7 @@ class Camera:
             self._receive(message)
             self._gaps.rest()
 
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_BUDGET
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=1, reliability=policy)
         # DDS reports no loss to a reliable reader, so that goes by numbers, which Humble lacks.
         numbered = reliable and hasattr(Subscription, "CallbackType")

@@ -1,6 +1,7 @@
 """The launch files' description: a `launch_plan` as launch's actions."""
 
 import inspect
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -31,12 +32,21 @@ def describe_launch(replay: bool) -> LaunchDescription:
     ]
     # The group keeps those empty defaults from an enclosing file's arguments of the same names.
     start = OpaqueFunction(function=_start_nodes, args=[replay])
-    return LaunchDescription([GroupAction([*arguments, start])])
+    check = check_arguments([each.name for each in launch_arguments(replay)])
+    return LaunchDescription([check, GroupAction([*arguments, start])])
+
+
+def check_arguments(known: Sequence[str]) -> OpaqueFunction:
+    """An action that refuses a misspelt argument of the launch file that holds it."""
+
+    def check(context: LaunchContext) -> None:
+        for name in unknown_arguments(_names_passed(context), known):
+            get_logger("rfseg_ros").warning(f"Ignoring the unknown launch argument {name!r}")
+
+    return OpaqueFunction(function=check)
 
 
 def _start_nodes(context: LaunchContext, replay: bool) -> list[Node]:
-    for name in unknown_arguments(_names_passed(context), replay):
-        get_logger("rfseg_ros").warning(f"Ignoring the unknown launch argument {name!r}")
     return [
         Node(
             package="rfseg_ros",

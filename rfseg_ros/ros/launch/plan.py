@@ -1,6 +1,6 @@
 """From launch arguments to the nodes to start. Imports neither ROS nor launch."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from rfseg_ros.ros.command_line import overrides_argument
 from rfseg_ros.settings import NODE_GROUPS, NODE_PARAMETERS, Setting, settings_in
 
 PLAYER = "replay_node"
+_QOS = "qos_overrides."
 _SWITCHES = {"segmentation_node": "realtime", "anytime_node": "anytime"}
 _ROS_ARGUMENTS = [
     Setting("image", "image", "The camera topic; its /compressed companion is found too."),
@@ -47,12 +48,12 @@ def launch_arguments(replay: bool) -> list[Setting]:
     return [*dict.fromkeys([*player, *_ROS_ARGUMENTS, *NODE_PARAMETERS])]
 
 
-def unknown_arguments(names: Iterable[str], replay: bool) -> list[str]:
+def unknown_arguments(names: Iterable[str], known: Sequence[str]) -> list[str]:
     """The names, passed to a launch file, that it has no use for. Refuses a misspelt one."""
-    known = [each.name for each in launch_arguments(replay)]
     unknown = [name for name in names if name not in (*known, *_READ_BY_LAUNCH)]
+    unknown = [name for name in unknown if not name.startswith(_QOS)]
     for name in unknown:
-        refuse_near_miss("launch argument", name, known)
+        refuse_near_miss("launch argument", name, known, likeness=0.75)  # one letter in four
     return unknown
 
 
@@ -78,6 +79,7 @@ def plan_nodes(texts: Mapping[str, str], replay: bool) -> list[NodePlan]:
 
     def plan(node: str, params_file: Path | None, **preset: Any) -> NodePlan:
         overrides = {name: given[argument] for name, argument in _sources(node, given).items()}
+        overrides |= _qos_overrides(node, texts)
         return NodePlan(node, values["namespace"], values["image"], params_file, preset | overrides)
 
     plans = [plan(node, params_file) for node in started]
@@ -97,3 +99,13 @@ def _sources(node: str, given: Mapping[str, Any]) -> dict[str, str]:
     if node == "anytime_node" and "anytime_model" in given:
         sources["model"] = "anytime_model"
     return sources
+
+
+def _qos_overrides(node: str, texts: Mapping[str, str]) -> dict[str, Any]:
+    """Their names hold the topic, which tells whose they are."""
+    return {
+        name: int(text) if text.isdecimal() else text
+        for name, text in texts.items()
+        if name.startswith(_QOS)
+        and node == ("anytime_node" if "/anytime/" in name else "segmentation_node")
+    }

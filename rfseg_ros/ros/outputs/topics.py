@@ -24,21 +24,26 @@ class IgnoreMask:
     def __init__(self, path: str) -> None:
         if path and not Path(path).expanduser().is_file():
             raise InputError(f"ignore_mask names no file: {path}")
-        self._picture = read_image(Path(path).expanduser(), cv2.IMREAD_GRAYSCALE) if path else None
-        self._stretched = np.zeros((0, 0), np.uint8)
+        self.where: Array | None = None
+        """As a bool image."""
+        if path:
+            self.where = read_image(Path(path).expanduser(), cv2.IMREAD_GRAYSCALE) > 127
+        self._stretched: Array = np.zeros((0, 0), np.uint8)
 
     def unlabel(self, mask: Array) -> Array:
-        return mask if self._picture is None else mask | self._at_size(self._picture, mask)
+        return mask if self.where is None else mask | self._at_size(self.where, mask)
 
     def zero(self, confidence: Array) -> Array:
-        if self._picture is None:
+        if self.where is None:
             return confidence
-        return cv2.subtract(confidence, self._at_size(self._picture, confidence))
+        return cv2.subtract(confidence, self._at_size(self.where, confidence))
 
-    def _at_size(self, picture: Array, like: Array) -> Array:
+    def _at_size(self, where: Array, like: Array) -> Array:
         if self._stretched.shape != like.shape:
-            grey = cv2.resize(picture, like.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            self._stretched = (grey > 127) * np.uint8(UNLABELED)
+            picture = where * np.uint8(UNLABELED)
+            self._stretched = cv2.resize(
+                picture, like.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+            )
         return self._stretched
 
 
