@@ -1,9 +1,11 @@
+"""Each floor is the measured score less 0.3, unless a test says otherwise."""
+
 import json
 from itertools import pairwise
 
 import pytest
 
-from rfseg_ros import Segmenter, load_model
+from rfseg_ros import Segmenter, evaluate, load_model, train
 from rfseg_ros.cli.main import main
 from rfseg_ros.recordings.opening import open_recording
 
@@ -20,38 +22,46 @@ def rfseg(capsys):
 def test_street_keeps_its_accuracy_on_camvid(rfseg, real_data):
     scores = rfseg("evaluate", "street", real_data / "camvid")
     assert (scores["split"], scores["images"]) == ("test", 233)
-    assert scores["global"] >= 85.4
-    assert scores["class_average"] >= 62.8
-    assert scores["miou"] >= 51.1
+    assert scores["global"] >= 86.28
+    assert scores["class_average"] >= 67.35
+    assert scores["miou"] >= 53.99
     stages = scores["stages"]
     assert len(stages) >= 5
     assert all(earlier["miou"] < later["miou"] for earlier, later in pairwise(stages))
-    assert stages[-1]["global"] >= 87.6
-    assert stages[-1]["miou"] >= 57.3
-    assert rfseg("evaluate", "street", real_data / "camvid", "--stages", 1)["miou"] >= 45
+    assert stages[-1]["global"] >= 88.49
+    assert stages[-1]["miou"] >= 58.43
+    assert rfseg("evaluate", "street", real_data / "camvid", "--stages", 1)["miou"] >= 47.14
 
 
 def test_the_papers_bundled_models_keep_their_accuracy(rfseg, real_data):
-    assert rfseg("evaluate", "street-quadtree", real_data / "camvid")["global"] >= 70
+    quadtree = rfseg("evaluate", "street-quadtree", real_data / "camvid")
+    assert quadtree["global"] >= 71.01
+    assert quadtree["class_average"] >= 37.16
+    assert quadtree["miou"] >= 28.51
     levels = rfseg("evaluate", "street-context", real_data / "camvid", "--stride", 4)["stages"]
     assert len(levels) == 15
-    assert levels[0]["miou"] < levels[7]["miou"] < levels[-1]["miou"] > 30
+    assert levels[0]["miou"] < levels[7]["miou"] < levels[-1]["miou"]
+    assert levels[-1]["global"] >= 69.41
+    assert levels[-1]["miou"] >= 34.87
 
 
 def test_propagation_costs_little_on_real_video(rfseg, real_data):
     alone = rfseg("evaluate", "street", real_data / "camseq")["miou"]
     propagated = rfseg("evaluate", "street", real_data / "camseq", "--sequence")["miou"]
     assert propagated != alone
-    assert propagated > max(alone - 0.5, 55)
+    assert alone >= 63.74
+    assert propagated >= max(alone - 0.3, 63.72)
 
 
-def test_facades_of_mixed_shapes_can_be_learnt(rfseg, real_data, tmp_path, capsys):
-    facades, model = str(real_data / "labelmefacade"), str(tmp_path / "facade.npz")
-    assert main(["train", facades, "-o", model, "--stages", "2", "--trees", "8"]) == 0
-    assert capsys.readouterr().out.startswith("100 images")
-    scores = rfseg("evaluate", model, facades)
-    assert scores["images"] == 121
-    assert scores["global"] > 65
+def test_training_keeps_its_accuracy_on_facades_of_mixed_shapes(real_data):
+    """The floors are 1 below this seed's scores, as other CPUs may grow other trees."""
+    facades = real_data / "labelmefacade"
+    model, images, _ = train(facades, holdout=False, stages=2, trees=8, seed=0)
+    scores = evaluate(model, facades)
+    assert (images, scores["split"], scores["images"]) == (100, "test", 121)
+    assert scores["global"] >= 75.4
+    assert scores["class_average"] >= 55.4
+    assert scores["miou"] >= 43.3
 
 
 def test_the_benchmarks_rival_is_the_network_at_its_known_accuracy(real_data):

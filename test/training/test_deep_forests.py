@@ -6,6 +6,7 @@ import pytest
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
 from rfseg_ros.datasets.dataset import open_dataset
 from rfseg_ros.forests.deep.channels import FIRST_CLASS
+from rfseg_ros.segmentation.choice import choose_segmenters
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.deep import levelwise
 from rfseg_ros.training.deep.information_gain import THRESHOLDS, best_split
@@ -74,7 +75,7 @@ def test_each_quadtree_variant_learns_the_road(examples, drive, variant):
     model, scenes = fit(examples, settings), map(drive.frame, range(600, 900, 50))
     right = [Segmenter(model).segment(frame).mask == truth for frame, truth in scenes]
     # The commonest class has 0.36, and equation 8 loses much with one Gaussian.
-    assert np.mean(right) > {0: 0.85, 1: 0.5, 2: 0.75}[settings.gaussians]
+    assert np.mean(right) > {0: 0.92, 1: 0.64, 2: 0.78}[settings.gaussians]
     forest, boxes = model.forest, model.forest.boxes.astype(int)
     assert (forest.lab, forest.gaussians.shape[1]) == (settings.lab, settings.gaussians)
     assert (boxes[:, 0, :2] == -(boxes[:, 0, 2:] // 2)).all() == settings.fixed_box
@@ -86,7 +87,8 @@ def test_a_context_forest_gets_better_with_its_levels(examples, drive, context):
     frame, truth = drive.frame(700)
     right = [(result.mask == truth).mean() for result in AnytimeSegmenter(model).refine(frame)]
     assert len(right) == 6
-    assert right[0] < 0.8 < right[-1]
+    assert right[0] < 0.75
+    assert right[-1] > (0.8 if context else 0.9)
     assert (model.forest.channels >= FIRST_CLASS).any() == context
 
 
@@ -116,21 +118,22 @@ def test_a_seed_gives_the_same_forest_on_any_number_of_cores(examples, settings,
     assert trained(1, cores=1) == trained(1, cores=3) != trained(2, cores=3)
 
 
-@pytest.mark.parametrize("method", ["quadtree", "context"])
-def test_a_few_labelled_pixels_are_enough_for_a_model(examples, method):
+@pytest.mark.parametrize(
+    ("method", "side", "right"), [("quadtree", 3, 1), ("context", 24, 1), ("context", 3, 0.5)]
+)
+def test_two_labelled_squares_are_enough_for_a_model(examples, method, side, right):
+    """With too few pixels to split a node, the context forest gives one class to all."""
     frame, _ = examples.pairs[0]
     labels = np.full(frame.shape[:2], 255, np.uint8)
-    labels[10:13, 10:13], labels[99:102, 90:93] = 0, 1
+    labels[10 : 10 + side, 10 : 10 + side], labels[99 : 99 + side, 90 : 90 + side] = 0, 1
     pixels = np.bincount(labels.ravel())[: len(examples.classes)]
     model = fit(
         examples._replace(pairs=[(frame, labels)], class_pixels=pixels), TrainingSettings(method)
     )
-    result = (
-        Segmenter(model).segment(frame)
-        if model.is_realtime
-        else next(AnytimeSegmenter(model).refine(frame))
-    )
-    assert result.mask.max() <= 1
+    [segmenter] = choose_segmenters(model)
+    mask = segmenter.best_result(frame).mask
+    assert (mask == labels)[labels != 255].mean() == pytest.approx(right, abs=0.02)
+    assert set(np.unique(mask)) <= {0, 1}  # never a class without labels
 
 
 def test_a_setting_of_another_method_is_refused():
