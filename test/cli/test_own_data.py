@@ -1,6 +1,8 @@
 """The tutorial's path: from a bag to frames, a model, a report and masks."""
 
+import errno
 import json
+import os
 import re
 import resource
 import shutil
@@ -19,10 +21,33 @@ pytest.importorskip("rosbags")
 
 from bags import DELAY, FIRST_STAMP, PERIOD, read_bag, stamp_of, write_bag
 
-from rfseg_ros import AnytimeSegmenter, Segmenter, load_model, save_model
+from rfseg_ros import AnytimeSegmenter, Segmenter, evaluate, load_model, save_model, train
 from rfseg_ros.datasets.dataset import open_dataset
 
 QUICK = "--trees", 4, "--stages", 2
+# The command, but it waits for a line of input when the model's first bytes are on the disk.
+PAUSE_WHILE_SAVING = """
+import io, pathlib, sys
+from rfseg_ros.cli.main import main
+
+class PausingFile(io.BufferedWriter):
+    def write(self, data):
+        if self.tell():
+            return super().write(data)
+        super().write(data[:4])
+        self.flush()
+        print("paused", flush=True)
+        sys.stdin.readline()
+        return 4 + super().write(data[4:])
+
+def open_pausing(path, mode="r", *arguments, **options):
+    if mode == "wb" and path.suffix == ".npz":
+        return PausingFile(io.FileIO(path, "w"))
+    return open(path, mode, *arguments, **options)
+
+pathlib.Path.open = open_pausing
+sys.exit(main())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +143,7 @@ def test_train_sums_up_the_labels_and_ends_with_held_out_scores(rfseg, own_datas
     assert "'kite' has too few labels" in rfseg.warnings
     assert "ignored 3 stray pixels" in rfseg.warnings
     held_out = re.search(r"Real time: global (\S+).*calibration error", printed)
-    assert float(held_out[1]) > 80
+    assert float(held_out[1]) > 92
     assert json.loads(rfseg("info", "own.npz", "--json"))["calibrated"]
 
     rfseg("train", own_dataset, "-o", "plain.npz", *QUICK, "--no-holdout")
@@ -127,23 +152,46 @@ def test_train_sums_up_the_labels_and_ends_with_held_out_scores(rfseg, own_datas
     assert np.array_equal(*leaves)  # so the saved model has learnt from every image
 
 
+def test_the_library_trains_and_evaluates_as_the_commands_do(rfseg, dataset, tmp_path):
+    def without_times(scores):
+        stages = [without_times(each) for each in scores.get("stages", [])]
+        return scores | {"p50_ms": None, "p99_ms": None, "stages": stages}
+
+    rfseg("train", dataset, "-o", "command.npz", *QUICK, "--seed", 3, "--ignore", "car")
+    model, images, validation = train(dataset, trees=4, stages=2, seed=3, ignore=["car"])
+    assert 0 < validation.images < images == 20
+    save_model(model, tmp_path / "library.npz")
+    with np.load("command.npz") as expected, np.load("library.npz") as saved:
+        np.testing.assert_equal(dict(saved), dict(expected))
+
+    options = "--ignore", "car", "--sequence", "--stages", 1, "--json"
+    printed = json.loads(rfseg("evaluate", "command.npz", dataset, *options))
+    scores = evaluate(model, dataset, ignore=["car"], sequence=True, stages=1)
+    assert without_times(scores) == without_times(printed)
+
+
 @pytest.mark.parametrize("mishap", ["interrupt", "hang-up", "full disk"])
-def test_a_mishap_leaves_the_old_model(dataset, tmp_path, mishap):
-    (old := tmp_path / "model.npz").write_text("old")
-    command = [sys.executable, "-m", "rfseg_ros", "train", dataset, "-o", old, "--overwrite"]
-    limit = 10**5 if mishap == "full disk" else resource.RLIM_INFINITY
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
-    ) as process:
-        if process.stdout.readline():
+def test_a_mishap_leaves_the_old_model(drive, tmp_path, mishap):
+    drive.save(tmp_path / "data", [0])
+    (models := tmp_path / "models").mkdir()
+    (old := models / "model.npz").write_text("old")
+    arguments = "train", tmp_path / "data", "-o", old, "--overwrite", "--trees=1", "--stages=1"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = [sys.executable, "-c", PAUSE_WHILE_SAVING, *arguments]
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        assert "paused\n" in process.stdout, process.stderr.read()
+        [draft] = set(models.iterdir()) - {old}
+        written = draft.read_bytes()
+        assert written.startswith(b"PK")  # the start of a zip file
+        if mishap == "full disk":
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (len(written), len(written)))
+        else:
             process.send_signal(signal.SIGHUP if mishap == "hang-up" else signal.SIGINT)
-        assert "Traceback" not in process.communicate()[1]
+        _, errors = process.communicate()
+    assert (os.strerror(errno.EFBIG) in errors) == (mishap == "full disk")
     assert process.returncode == (1 if mishap == "full disk" else 130)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_text() for path in models.iterdir()] == ["old"]
+    assert "Traceback" not in errors
 
 
 def test_training_goes_on_when_its_reader_leaves(dataset, tmp_path):
