@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from live import image_message, pixels
+from live import TIMEOUT, image_message, pixels
 from rcl_interfaces.srv import DescribeParameters
+from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -22,6 +24,23 @@ from rfseg_ros.images.drawing import Palette
 from rfseg_ros.settings import NodeSettings, SegmenterSettings
 
 MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
+# The node, but its work on a frame lasts for as long as the file named first exists.
+HELD_NODE = """
+import os, sys, time
+from rfseg_ros import Segmenter
+from rfseg_ros.ros.main import segmentation_node
+
+hold, segment = sys.argv.pop(1), Segmenter.segment
+
+def segment_when_released(*arguments, **options):
+    while os.path.exists(hold):
+        print("Held", flush=True)
+        time.sleep(0.05)
+    return segment(*arguments, **options)
+
+Segmenter.segment = segment_when_released
+sys.exit(segmentation_node())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +107,7 @@ def test_real_street_frames_get_correct_masks(rig, real_data):
         [mask] = map(pixels, rig.exchange(camera, image_message(frame, 1 + number / 15)))
         assert np.array_equal(mask, segmenter.segment(frame).mask)
         right.append((mask == truth)[truth != 255].mean())
-    assert np.mean(right) > 0.86
+    assert 100 * np.mean(right) >= 91.23  # the measured score less 0.3
 
 
 def test_the_quadtree_forest_runs_in_the_node(rig, drive):
@@ -128,25 +147,26 @@ def test_bad_frames_are_counted_and_the_node_goes_on(rig, camera, scene):
     assert "a depth image (32FC1)" in rig.log.read_text()
 
 
-def test_only_the_newest_waiting_frame_is_answered(rig, camera, scene):
-    def thread_states():
-        return {path.read_text().split()[2] for path in Path(f"/proc/{pid}").glob("task/*/stat")}
-
-    pid = rig.process.pid
-    rig.exchange(camera, image_message(scene[0]))
-    rig.process.send_signal(signal.SIGSTOP)
-    rig.wait(lambda: thread_states() == {"T"})
-    for seconds in range(1, 16):
-        camera.publish(image_message(scene[0][:40, :40], seconds))
-    rig.process.send_signal(signal.SIGCONT)
-    masks = rig.received[MASK]
+def test_only_the_newest_waiting_frame_is_answered(rig, model_path, scene, tmp_path):
+    hold, frame, masks = tmp_path / "hold", scene[0][:40, :40], rig.received[MASK]
+    arguments = "--ros-args", "-r", f"__ns:={rig.namespace}", "-p", f"model:={model_path}"
+    rig.listen(MASK)
+    rig.run([sys.executable, "-c", HELD_NODE, hold, *arguments])
+    camera = rig.camera()
+    rig.status()
+    rig.exchange(camera, image_message(frame))
+    hold.touch()
+    camera.publish(image_message(frame, 1))
+    rig.wait(lambda: "Held" in rig.log.read_text())
+    for seconds in range(2, 16):
+        camera.publish(image_message(frame, seconds))
+    assert camera.wait_for_all_acked(Duration(seconds=TIMEOUT))
+    hold.unlink()
     rig.wait(lambda: masks and masks[-1].header.stamp.sec == 15)
-    stamps = [mask.header.stamp.sec for mask in masks]
-    assert stamps == sorted(set(stamps))
-    assert len(stamps) < 15
+    assert [mask.header.stamp.sec for mask in masks] == [1, 15]
     status = rig.status()
     missed = int(status["dropped: lost in transport"]) + int(status["dropped: overtaken"])
-    assert missed == 15 - len(stamps) or os.environ.get("ROS_DISTRO") == "humble"
+    assert missed == 13 or os.environ.get("ROS_DISTRO") == "humble"
 
 
 def test_the_input_follows_its_publishers(rig, model, model_path, scene):
