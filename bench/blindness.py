@@ -24,9 +24,12 @@ FAULTY_FRAMES, TIMED_FRAMES, PASSES = 10, 100, 10  # of each folder, and of the 
 FOUND = 0.95  # of a fault's pixels
 
 
-def main(folders: list[str]) -> None:
+def main() -> None:
+    if not (folders := sys.argv[1:]):
+        raise SystemExit(__doc__)
     segmenter = Segmenter(load_model("street"))
-    alarms, found = [("folder", "frames", "with an alarm", "pixels lost, %")], defaultdict(list)
+    alarms: list[tuple[str, int, int, str]] = []
+    found: dict[str, list[bool]] = defaultdict(list)
     for folder in folders:
         recording, lost = open_recording(Path(folder)), []
         for number, frame in enumerate(recording):
@@ -38,7 +41,7 @@ def main(folders: list[str]) -> None:
             for kind, (faulty, where) in partly_blind_frames(frame).items():
                 found[kind].append((segmenter.segment(faulty).mask[where] == 255).mean() > FOUND)
         alarms.append((folder, len(lost), np.count_nonzero(lost), f"{100 * np.mean(lost):.3f}"))
-    print_table(alarms)
+    print_table([("folder", "frames", "with an alarm", "pixels lost, %"), *alarms])
     print_table([("fault", "found", "of"), *((k, sum(v), len(v)) for k, v in found.items())])
     frames = list(islice(open_recording(Path(folders[0])), TIMED_FRAMES))
     steps = {name: ms["p50_ms"] for name, ms in time_steps(segmenter, frames * PASSES).items()}
@@ -47,4 +50,4 @@ def main(folders: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

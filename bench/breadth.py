@@ -6,29 +6,34 @@ Models and footage are kept in FOLDER. The models learn from a few of CamVid's t
 classes merged or split. The footage zooms into some of its test images, with cuts between them.
 """
 
+from __future__ import annotations
+
 import io
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rfseg_ros.process import run_program
+
+if TYPE_CHECKING:
+    from rfseg_ros.arrays import Array
 
 SIZES = (320, 240), (640, 480), (960, 720), (1920, 1080), (3840, 2160)
 MODELS = list(product(["boosted", "quadtree", "context"], [2, 11, 40]))
 USUAL_SIZE, USUAL_MODEL = (960, 720), ("boosted", 11)
 TRAINING_IMAGES, SCENES, FRAMES_A_SCENE = 20, 3, 10
-FRAMES = SCENES * FRAMES_A_SCENE
+TRAINING_OPTIONS = ["--no-holdout"]
 ROAD = 3
 NODE_RATE, NODE_FRAMES = 10.0, 50
 SETTINGS = {"context": {"stride": 4}}  # as it would run on a camera
 
 
-def relabel(image: Any, labels: Any, classes: int) -> Any:
+def relabel(image: Array, labels: Array, classes: int) -> Array:
     """Road against the rest; CamVid's own; or those split in four by the brightness around."""
     import cv2
     import numpy as np
@@ -40,27 +45,25 @@ def relabel(image: Any, labels: Any, classes: int) -> Any:
     return np.where(labels == 255, 255, ids).astype(np.uint8)
 
 
-def save(folder: Path, classes: int, examples: Iterator[tuple[Any, Any]]) -> None:
-    import cv2
+def write_relabelled(folder: Path, count: int, examples: Iterable[tuple[Array, Array]]) -> None:
+    from rfseg_ros.datasets.class_lists import voc_colour
+    from rfseg_ros.datasets.writing import write_dataset
+    from rfseg_ros.labels import LabelClass
 
-    if folder.exists():
-        return
-    for part in "images", "labels":
-        (folder / part).mkdir(parents=True)
-    (folder / "class_names.txt").write_text("\n".join(f"class {n}" for n in range(classes)))
-    for number, (image, labels) in enumerate(examples):
-        cv2.imwrite(str(folder / f"images/{number}.jpg"), image)
-        cv2.imwrite(str(folder / f"labels/{number}.png"), relabel(image, labels, classes))
+    if not folder.exists():
+        classes = [LabelClass(f"class {id_}", voc_colour(id_)) for id_ in range(count)]
+        relabelled = ((image, relabel(image, labels, count)) for image, labels in examples)
+        write_dataset(folder, classes, relabelled)
 
 
-def spaced(camvid: Path, split: str, count: int) -> Iterator[tuple[Any, Any]]:
+def spaced(camvid: Path, split: str, count: int) -> Iterator[tuple[Array, Array]]:
     from rfseg_ros.datasets.dataset import open_dataset
 
     dataset = open_dataset(camvid, split)
     yield from map(dataset.read, dataset.pairs[:: len(dataset) // count][:count])
 
 
-def footage(camvid: Path, size: tuple[int, int]) -> Iterator[tuple[Any, Any]]:
+def footage(camvid: Path, size: tuple[int, int]) -> Iterator[tuple[Array, Array]]:
     import cv2
 
     for image, labels in spaced(camvid, "test", SCENES):
@@ -89,38 +92,42 @@ def row(*cells: object) -> None:
 
 class Breadth:
     def __init__(self, camvid: Path, folder: Path) -> None:
-        self._folder = folder
+        self._folder, self._frames = folder, SCENES * FRAMES_A_SCENE
         for size in SIZES:
-            save(self._footage(size), 2, footage(camvid, size))
+            write_relabelled(self._footage(size), 2, footage(camvid, size))
         for method, classes in MODELS:
-            save(data := folder / f"{classes}", classes, spaced(camvid, "train", TRAINING_IMAGES))
+            data = folder / str(classes)
+            write_relabelled(data, classes, spaced(camvid, "train", TRAINING_IMAGES))
             if not (path := self._model(method, classes)).exists():
-                seconds = rfseg("train", data, "-o", path, "--method", method, "--no-holdout")
+                seconds = rfseg("train", data, "-o", path, "--method", method, *TRAINING_OPTIONS)
                 row("train", method, classes, f"{seconds:.0f} s")
 
     def library(self) -> None:
-        from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+        from rfseg_ros import Segmenter, load_model
         from rfseg_ros.evaluation.timing import time_side_by_side
         from rfseg_ros.recordings.opening import open_recording
+        from rfseg_ros.segmentation.choice import choose_segmenters
 
         clips = [list(open_recording(self._footage(size) / "images")) for size in SIZES]
         row("p50 ms", "classes", *("{}x{}".format(*size) for size in SIZES))
         for method, classes in MODELS:
-            model, ways = load_model(self._model(method, classes)), {}
-            if model.is_realtime:
-                ways["real time"] = Segmenter(model).segment
-            if model.refinements:
-                ways["last map"] = AnytimeSegmenter(model, **SETTINGS.get(method, {})).refine
-            for way, segment in ways.items():
-                times = [[*time_side_by_side({way: segment}, clip, 2).values()] for clip in clips]
+            model, settings = load_model(self._model(method, classes)), SETTINGS.get(method, {})
+            for segmenter in choose_segmenters(model, "all", sequence=True, **settings):
+                way = "real time" if isinstance(segmenter, Segmenter) else "last map"
+                candidate = {way: segmenter.results}
+                times = [[*time_side_by_side(candidate, clip, 2).values()] for clip in clips]
                 row(f"{method}, {way}", classes, *(f"{each[-1]['p50_ms']:.1f}" for each in times))
 
     def commands(self) -> None:
+        from rfseg_ros import load_model
+
         row("ms a frame", "size", "`segment`", "to `.mp4`", "`extract`", "`evaluate`")
         for size, (method, classes) in self._cases():
             model, data = self._model(method, classes), self._footage(size)
             options = [f"--{name}={value}" for name, value in SETTINGS.get(method, {}).items()]
-            segment = "segment", data / "images", "--sequence", "--model", model, *options
+            segment = ["segment", data / "images", "--model", model, *options]
+            if load_model(model).is_realtime:  # anytime maps reuse no labels
+                segment.append("--sequence")
             with TemporaryDirectory() as scratch:
                 commands = [
                     (*segment, "--overwrite", "-o", f"{scratch}/masks"),
@@ -129,7 +136,7 @@ class Breadth:
                     ("evaluate", model, data, *options),
                 ]
                 rfseg(*commands[0])  # loads the kernels
-                times = [f"{1e3 * rfseg(*each) / FRAMES:.1f}" for each in commands]
+                times = [f"{1e3 * rfseg(*each) / self._frames:.1f}" for each in commands]
             row(f"{method}, {classes} classes", "{}x{}".format(*size), *times)
 
     def nodes(self) -> None:
@@ -137,19 +144,22 @@ class Breadth:
 
         row("CPU ms a frame", "size", "echo node", "`segmentation_node`", "`anytime_node`")
         for size, (method, classes) in self._cases():
-            stream = Stream(self._footage(size) / "images", "", 16, NODE_RATE, NODE_FRAMES, FRAMES)
+            stream = Stream(
+                self._footage(size) / "images", "", 16, NODE_RATE, NODE_FRAMES, self._frames
+            )
             options = [f"{name}:={value}" for name, value in SETTINGS.get(method, {}).items()]
             cells = dict.fromkeys(["echo node", "segmentation_node", "anytime_node"], "")
             nodes = nodes_for(str(self._model(method, classes)))
             for node in nodes:
                 node.command.extend(word for each in options for word in ("-p", each))
-            for node in nodes + [ECHO_NODE] * ((method, classes) == USUAL_MODEL):
+            if (method, classes) == USUAL_MODEL:
+                nodes.append(ECHO_NODE)
+            for node in nodes:
                 with TemporaryDirectory() as scratch:
                     [measurement] = run_harness([node], stream, Path(scratch, "records")).values()
-                missed = f" ({measurement['answered']} of {NODE_FRAMES})"
-                cells[node.name] = f"{measurement['cpu_ms']:.1f}" + missed * (
-                    measurement["answered"] < NODE_FRAMES
-                )
+                cells[node.name] = f"{measurement['cpu_ms']:.1f}"
+                if measurement["answered"] < NODE_FRAMES:
+                    cells[node.name] += f" ({measurement['answered']} of {NODE_FRAMES})"
             row(f"{method}, {classes} classes", "{}x{}".format(*size), *cells.values())
 
     def _cases(self) -> list[tuple[tuple[int, int], tuple[str, int]]]:

@@ -1,32 +1,37 @@
 """Reproduce both papers' experiments, and rewrite the tables and curves of docs/papers.md.
 
-usage: python bench/papers.py DATA RIVAL MODELS
+usage: python bench/papers.py DATA MODELS
 
-DATA holds camvid, camseq and labelmefacade. RIVAL is an ONNX network to time alongside. Trained
-models are kept in the folder MODELS, and one that is there already is not trained again.
+DATA holds camvid, camseq and labelmefacade. Trained models are kept in the folder MODELS, and one
+that is there already is not trained again.
 """
 
+from __future__ import annotations
+
 import re
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.process import run_program
 
+if TYPE_CHECKING:
+    from rfseg_ros.arrays import Array
+
+    Segment = Callable[[Array], object]
+
 DOCS = Path(__file__).parents[1] / "docs"
-PLAIN = "--method", "quadtree", "--no-fixed-box", "--gaussians", "0"
-TRAININGS = {
-    "pixels": ("camvid", *PLAIN, "--no-superpixels"),
-    "free-box": ("camvid", *PLAIN),
-    "rgb": ("camvid", *PLAIN, "--no-lab"),
-    "one-gaussian": ("camvid", "--method", "quadtree", "--gaussians", "1"),
-    "facade-context": ("labelmefacade", "--method", "context"),
-    "facade-no-context": ("labelmefacade", "--method", "context", "--no-context"),
-    "facade-boosted": ("labelmefacade",),
+PLAIN = {"method": "quadtree", "fixed_box": False, "gaussians": 0}
+TRAININGS: dict[str, tuple[str, dict[str, Any]]] = {
+    "pixels": ("camvid", PLAIN | {"superpixels": False}),
+    "free-box": ("camvid", PLAIN),
+    "rgb": ("camvid", PLAIN | {"lab": False}),
+    "one-gaussian": ("camvid", {"method": "quadtree", "gaussians": 1}),
+    "facade-context": ("labelmefacade", {"method": "context"}),
+    "facade-no-context": ("labelmefacade", {"method": "context", "context": False}),
+    "facade-boosted": ("labelmefacade", {}),
 }
 BARE = {"smoothing": False, "propagation": False}
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -47,30 +52,31 @@ Scores = dict[str, Any]
 
 
 class Experiments:
-    def __init__(self, data: Path, rival: Path, folder: Path) -> None:
-        from rfseg_ros import load_model
+    def __init__(self, data: Path, folder: Path) -> None:
+        from rfseg_ros import load_model, save_model, train
         from rfseg_ros.datasets.dataset import open_dataset
-        from rfseg_ros.evaluation.timing import OnnxRival
+        from rfseg_ros.forests.deep.quadtree_forest import QuadtreeForest
+        from rfseg_ros.progress import with_bar
 
         folder.mkdir(exist_ok=True)
-        for name, (dataset, *options) in TRAININGS.items():
+        for name, (dataset, settings) in TRAININGS.items():
             if not (path := folder / f"{name}.npz").exists():
-                command = ["-m", "rfseg_ros", "train", data / dataset, "-o", path, *options]
-                command.append("--no-holdout")
-                subprocess.run([sys.executable, *map(str, command)], check=True)
-        self.models: dict[str, Any] = {
-            name: load_model(folder / f"{name}.npz") for name in TRAININGS
-        }
+                trained = train(
+                    data / dataset, holdout=False, scratch=folder, progress=with_bar, **settings
+                )
+                save_model(trained.model, path)
+                print(f"Wrote {path}", flush=True)
+        self.models = {name: load_model(folder / f"{name}.npz") for name in TRAININGS}
         self.models |= {
             f"street{end}": load_model(f"street{end}") for end in ("", "-quadtree", "-context")
         }
         default = self.models["street-quadtree"]
+        assert isinstance(default.forest, QuadtreeForest)
         stripped = replace(default.forest, gaussians=default.forest.gaussians[:, :0])
         self.models["empirical"] = replace(default, forest=stripped)
         names = "camvid", "camseq", "labelmefacade"
         self._datasets = {name: open_dataset(data / name, usual=["test"]) for name in names}
         self._examples = {name: list(each) for name, each in self._datasets.items()}
-        self._rival = OnnxRival(rival)
 
     def quadtree(self, name: str, **settings: Any) -> Scores:
         """Accuracy on CamVid test, and accuracy and time on the sequence."""
@@ -96,20 +102,17 @@ class Experiments:
             for each, time in zip(self._score(refine, name, dataset), times, strict=True)
         ]
 
-    def _score(self, segment: Callable[[Any], object], name: str, dataset: str) -> list[Scores]:
+    def _score(self, segment: Segment, name: str, dataset: str) -> list[Scores]:
         from rfseg_ros.evaluation.scoring import score_results
 
         classes = self._datasets[dataset].labelmap.classes
         return score_results([segment], self.models[name], self._examples[dataset], classes)
 
-    def _time(self, segment: Callable[[Any], object], dataset: str, count: int) -> list[Scores]:
+    def _time(self, segment: Segment, dataset: str, count: int) -> list[Scores]:
         from rfseg_ros.evaluation.timing import time_side_by_side
 
-        frames = [image for image, _ in islice(self._examples[dataset], count)]
-        *times, rival = time_side_by_side(
-            {"ours": segment, "rival": self._rival}, frames, 1
-        ).values()
-        return [each | {"ratio": each["p50_ms"] / rival["p50_ms"]} for each in times]
+        frames = [image for image, _ in self._examples[dataset][:count]]
+        return list(time_side_by_side({"map": segment}, frames, 1).values())
 
 
 def accuracy(scores: Scores) -> str:
@@ -127,15 +130,8 @@ def first_paper(experiments: Experiments) -> tuple[dict[str, str], dict[str, lis
         for title, (name, settings) in VARIANTS.items():
             scores = experiments.quadtree(name, trees=trees, **settings)
             test = "" if "propagation" in title or "both" in title else accuracy(scores)
-            times = f"{scores['p50_ms']:.1f}", f"{scores['ratio']:.1f}"
-            rows.append((title, test, accuracy(scores["sequence"]), *times))
-        header = (
-            f"{trees} tree{'s' * (trees > 1)}",
-            "CamVid test",
-            "CamSeq01",
-            "ms",
-            "over the CNN's",
-        )
+            rows.append((title, test, accuracy(scores["sequence"]), f"{scores['p50_ms']:.1f}"))
+        header = "1 tree" if trees == 1 else f"{trees} trees", "CamVid test", "CamSeq01", "ms"
         tables[f"trees-{trees}"] = table(header, rows)
     counts, blocks = (1, 2, 3, 5, 7, 10), (16, 8, 4, 2, 1)
     return tables, {
@@ -185,7 +181,7 @@ def second_paper(experiments: Experiments) -> tuple[dict[str, str], dict[str, li
 def main() -> None:
     from rfseg_ros.evaluation.curve import draw_curves
 
-    if len(sys.argv) != 4:
+    if len(sys.argv) != 3:
         raise SystemExit(__doc__)
     experiments, page = Experiments(*map(Path, sys.argv[1:])), DOCS / "papers.md"
     for paper, picture in (
@@ -194,10 +190,10 @@ def main() -> None:
     ):
         tables, curves = paper(experiments)
         draw_curves(curves, DOCS / picture)
-        text = page.read_text()
+        text = page.read_text(encoding="utf-8")
         for key, rows in tables.items():
             text = re.sub(rf"(<!-- {key} -->\n\n)(\|.*\n)*", rf"\g<1>{rows}\n", text)
-        page.write_text(text)
+        page.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

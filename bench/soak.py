@@ -13,11 +13,12 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count
+from itertools import cycle, takewhile
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -30,11 +31,14 @@ from sensor_msgs.msg import Image
 
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.harness.isolation import isolated_environment
+from rfseg_ros.ros.player import play
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
+MINUTES, STARTS = 30, 100
 RATE, CAMERA_LIFE, BAD_EVERY = 30, 20, 50  # Hz, seconds, frames
 WARM_UP, MOST_GROWTH_MB = 0.1, 5  # a share of the run
 OVERLOAD, SECONDS_A_LOAD, MOST_PROCESSING_TIMES = 10, 10, 3
+TIMEOUT = 120  # seconds
 PYTHON_START = 0.3  # seconds, before which no program can handle a signal
 
 
@@ -53,32 +57,35 @@ class Rig:
 
     def restart_camera(self, reliable: bool) -> None:
         self.node.destroy_publisher(self.camera)
-        self.spin_until(time.monotonic() + 0.5)
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_BUDGET
+        self._spin(0.5)
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=1, reliability=policy)
         self.camera = self.node.create_publisher(Image, "image", qos)
 
     def play(self, messages: list[Image], rate: float, seconds: float) -> int:
-        start = time.monotonic()
-        for number in count():
-            if time.monotonic() > start + seconds:
-                break
-            message = messages[number % len(messages)]
-            message.header.stamp = self.node.get_clock().now().to_msg()
-            self.camera.publish(message)
-            self.spin_until(start + (number + 1) / rate)
-        return number
+        end = time.monotonic() + seconds
+        in_time = takewhile(lambda _: time.monotonic() < end, cycle(messages))
+        return play(((1 / rate, each) for each in in_time), self._send, self._spin)
+
+    def play_until(self, messages: list[Image], is_done: Callable[[], object]) -> None:
+        deadline = time.monotonic() + TIMEOUT
+        while not is_done():
+            if time.monotonic() > deadline:
+                raise SystemExit(f"a node has been silent for {TIMEOUT} s")
+            self.play(messages, RATE, 0.1)
 
     def await_answers(self, messages: list[Image], names: list[str]) -> None:
         self.ages.clear()
-        deadline = time.monotonic() + 120
-        while not all(self.ages[name] for name in names):
-            if time.monotonic() > deadline:
-                raise SystemExit(f"no answer from {names}")
-            self.play(messages, RATE, 0.1)
+        self.play_until(messages, lambda: all(self.ages[name] for name in names))
         self.ages.clear()
 
-    def spin_until(self, moment: float) -> None:
+    def _send(self, message: Image) -> None:
+        message.header.stamp = self.node.get_clock().now().to_msg()
+        self.camera.publish(message)
+
+    def _spin(self, seconds: float) -> None:
+        """At least once, so that a camera that is behind still hears answers."""
+        moment = time.monotonic() + seconds
         self.executor.spin_once(timeout_sec=0)
         while (left := moment - time.monotonic()) > 0:
             self.executor.spin_once(timeout_sec=left)
@@ -146,8 +153,10 @@ def overload(rig: Rig, name: str, *parameters: str) -> bool:
         rig.await_answers(messages, [name])
         rig.latencies.clear()
         rig.play(messages, 5, SECONDS_A_LOAD)
-        unloaded, processing = np.median(rig.ages.pop(name)), np.median(rig.latencies)
+        rig.play_until(messages, lambda: rig.ages[name] and rig.latencies)
+        unloaded, processing = median(rig.ages.pop(name)), median(rig.latencies)
         sent = rig.play(messages, OVERLOAD * 1e3 / processing, SECONDS_A_LOAD)
+        rig.play_until(messages, lambda: rig.ages[name])
     p50, p99 = np.percentile(rig.ages[name], [50, 99])
     print(
         f"{name}: processing {processing:.1f} ms, age {unloaded:.1f} ms unloaded;"
@@ -166,7 +175,9 @@ def start_and_stop(rig: Rig, starts: int) -> None:
     print(f"{starts} starts and stops, all clean")
 
 
-def main(minutes: float = 30, starts: float = 100) -> int:
+def main() -> int:
+    minutes = float(sys.argv[1]) if len(sys.argv) > 1 else MINUTES
+    starts = int(sys.argv[2]) if len(sys.argv) > 2 else STARTS
     os.environ.update(isolated_environment())
     rclpy.init()
     rig = Rig()
@@ -176,9 +187,9 @@ def main(minutes: float = 30, starts: float = 100) -> int:
         overload(rig, "anytime_node", "model:=street-context", "deadline_ms:=0.001"),
         endure(rig, minutes) if minutes else True,
     ]
-    start_and_stop(rig, int(starts))
+    start_and_stop(rig, starts)
     return int(not all(passed))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(float, sys.argv[1:])))
+    sys.exit(main())

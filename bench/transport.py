@@ -10,7 +10,8 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
-from itertools import product
+from functools import partial
+from itertools import cycle, islice, product
 
 import rclpy
 from cv_bridge import CvBridge
@@ -21,13 +22,17 @@ from sensor_msgs.msg import Image
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.harness.isolation import LOOPBACK_ONLY
 from rfseg_ros.ros.harness.runner import cpu_seconds
+from rfseg_ros.ros.player import play
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
-POLICIES = ReliabilityPolicy.BEST_BUDGET, ReliabilityPolicy.RELIABLE
-RATE, SETTLE = 30, 3  # Hz, and seconds for discovery
+POLICIES = ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE
+FRAMES, SIZES = 100, ["640x480", "1280x720", "1920x1080"]
+RATE = 30  # Hz
+SETTLE, DRAIN = 3, 1  # seconds for discovery, and for the last answers
 
 
-def spin_until(node: Node, moment: float) -> None:
+def spin(node: Node, seconds: float) -> None:
+    moment = time.monotonic() + seconds
     while (left := moment - time.monotonic()) > 0:
         rclpy.spin_once(node, timeout_sec=left)
 
@@ -41,22 +46,27 @@ def count_answers(
         for topic, heard in answers.items()
     ]
     camera = node.create_publisher(Image, "image", sending)
-    while camera.get_subscription_count() < len(TOPICS):
-        spin_until(node, time.monotonic() + 0.1)
-    start = time.monotonic() + SETTLE
-    for number in range(count):
-        spin_until(node, start + number / RATE)
-        frame = frames[number % len(frames)]
+
+    def send(frame: Image) -> None:
         frame.header.stamp = node.get_clock().now().to_msg()
         camera.publish(frame)
-    spin_until(node, time.monotonic() + 1)
+
+    while camera.get_subscription_count() < len(TOPICS):
+        spin(node, 0.1)
+    spin(node, SETTLE)
+    play(((1 / RATE, each) for each in islice(cycle(frames), count)), send, partial(spin, node))
+    spin(node, DRAIN)
     node.destroy_publisher(camera)
     for reader in readers:
         node.destroy_subscription(reader)
     return [len(heard) for heard in answers.values()]
 
 
-def main(count: str = "100", *sizes: str) -> None:
+def main() -> None:
+    if "RFSEG_ISOLATED" not in os.environ:
+        os.environ["RFSEG_ISOLATED"] = "1"
+        os.execvp(LOOPBACK_ONLY[0], [*LOOPBACK_ONLY, sys.executable, *sys.orig_argv[1:]])
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else FRAMES
     rclpy.init()
     node = rclpy.create_node("camera")
     with ExitStack() as stack:
@@ -67,21 +77,18 @@ def main(count: str = "100", *sizes: str) -> None:
             stack.callback(process.terminate)
             pids.append(process.pid)
         print("size", "camera", "subscriber", *TOPICS, "CPU of the first, ms a frame", sep=" | ")
-        for size in sizes or ("640x480", "1280x720", "1920x1080"):
+        for size in sys.argv[2:] or SIZES:
             drive = SyntheticStreet(*map(int, size.split("x")))
             frames = [CvBridge().cv2_to_imgmsg(drive.frame(at)[0], "bgr8") for at in range(5)]
             for policies in product(POLICIES, repeat=2):
                 profiles = [QoSProfile(depth=5, reliability=each) for each in policies]
                 before = cpu_seconds(pids[0])
-                answered = count_answers(node, frames, int(count), *profiles)
-                cpu = f"{1e3 * (cpu_seconds(pids[0]) - before) / int(count):.1f}"
+                answered = count_answers(node, frames, count, *profiles)
+                cpu = f"{1e3 * (cpu_seconds(pids[0]) - before) / count:.1f}"
                 print(
                     size, *(each.name for each in policies), *answered, cpu, sep=" | ", flush=True
                 )
 
 
 if __name__ == "__main__":
-    if "RFSEG_ISOLATED" not in os.environ:
-        os.environ["RFSEG_ISOLATED"] = "1"
-        os.execvp(LOOPBACK_ONLY[0], [*LOOPBACK_ONLY, sys.executable, *sys.argv])
-    main(*sys.argv[1:])
+    main()
