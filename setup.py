@@ -28,6 +28,7 @@ setup(
             "lightgbm",
             "matplotlib>=3.5",
             "onnxruntime",
+            "openvino",
             "scikit-image>=0.26",
             "scikit-learn",
         ],

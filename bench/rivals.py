@@ -1,33 +1,81 @@
 """Run the forests beside their rivals on one thread, and draw accuracy against time.
 
-usage: python bench/rivals.py CAMVID CAMSEQ PICTURE [NETWORK.onnx ...]
+usage: python bench/rivals.py CAMVID CAMSEQ PICTURE [NETWORK ...]
 
 Accuracy is on CamVid's test split, and time on the frames of CAMSEQ. LightGBM and scikit-learn are
 trained on CamVid first. The `bench` extra installs them, and a missing one is left out.
+
+A NETWORK is an .onnx file, or OpenVINO's .xml file, that turns uint8 BGR [1, height, width, 3] into
+class ids. The first one is the unit of time; without any, the real-time default is.
 """
+
+from __future__ import annotations
 
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rfseg_ros.process import run_program
+from rfseg_ros.settings import REALTIME_STAGES
 
-Segment = Callable[[Any], Any]
+if TYPE_CHECKING:
+    from rfseg_ros.arrays import Array
+    from rfseg_ros.datasets.dataset import Dataset
+    from rfseg_ros.training.examples import Examples
+
+    Segment = Callable[[Array], object]
+
 Points = dict[str, dict[str, float]]  # the scores and times of each named map
 
+DEFAULT = f"real time, stages {REALTIME_STAGES}"
+RATE = 30  # Hz
 PASSES, SLOW_FRAMES = 10, 10
 CELLS_AN_IMAGE, FEATURES = 600, 300
 
 
-def enlarged(labels: Any, frame: Any) -> Any:
+class OpenVinoRival:
+    """As `OnnxRival`, on one OpenVINO thread."""
+
+    def __init__(self, path: Path) -> None:
+        # Without this package, importing OpenVINO sends no usage statistics.
+        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+        import openvino
+
+        # Pinning would also confine the other candidates, which share this thread.
+        options = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+        network = openvino.Core().compile_model(str(path), "CPU", options)
+        _, self._height, self._width, _ = network.input().shape
+        self._request = network.create_infer_request()
+
+    def __call__(self, frame: Array) -> Array:
+        import cv2
+        import numpy as np
+
+        batch = cv2.resize(frame, (self._width, self._height))[None]
+        [labels] = self._request.infer([batch], share_inputs=True, share_outputs=True)[0]
+        # Widening each row once and then copying it is quicker than one resize.
+        height, width, _ = frame.shape
+        rows = cv2.resize(labels, (width, len(labels)), interpolation=cv2.INTER_NEAREST)
+        return np.take(rows, np.arange(height) * len(rows) // height, axis=0)
+
+
+def load_network(path: Path) -> Segment:
+    from rfseg_ros.evaluation.timing import OnnxRival
+
+    return OpenVinoRival(path) if path.suffix == ".xml" else OnnxRival(path)
+
+
+def enlarged(labels: Array, frame: Array) -> Array:
     import cv2
 
     return cv2.resize(labels.astype("u1"), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST)
 
 
-def sample_cells(examples: Any, describe: Callable[[Any], Any]) -> tuple[Any, Any, Any]:
+def sample_cells(
+    examples: Examples, describe: Callable[[Array], Array]
+) -> tuple[Array, Array, Array]:
     """Features, labels and weights of random cells, with rare classes favoured as the forest's."""
     import numpy as np
 
@@ -41,13 +89,13 @@ def sample_cells(examples: Any, describe: Callable[[Any], Any]) -> tuple[Any, An
     return np.concatenate(tables), np.concatenate(labels), weights / weights.mean()
 
 
-def scikit(examples: Any) -> Segment:
+def scikit(examples: Examples) -> Segment:
     """scikit-image's recipe for trainable segmentation, on the forest's grid."""
     import cv2
     from skimage.feature import multiscale_basic_features
     from sklearn.ensemble import RandomForestClassifier
 
-    def describe(frame: Any) -> Any:
+    def describe(frame: Array) -> Array:
         small = cv2.resize(frame, examples.grid[::-1], interpolation=cv2.INTER_AREA)
         features = multiscale_basic_features(
             small, texture=False, sigma_min=1, sigma_max=16, channel_axis=-1, workers=1
@@ -59,10 +107,10 @@ def scikit(examples: Any) -> Segment:
     return lambda frame: enlarged(forest.predict(describe(frame)).reshape(examples.grid), frame)
 
 
-def lightgbm(examples: Any) -> Segment:
+def lightgbm(examples: Examples) -> Segment:
     """LightGBM on the differences that the boosted forest's own tests are drawn from."""
+    import lightgbm as lgb
     import numpy as np
-    from lightgbm import Dataset, train
 
     from rfseg_ros.forests.boosted.batches import batch_cells
     from rfseg_ros.grid.feature_maps import FeatureMaps, flat_offsets
@@ -72,27 +120,28 @@ def lightgbm(examples: Any) -> Segment:
     grid = examples.grid
     image, maps = WorkingImage(grid), FeatureMaps(grid, 0)
     offsets = flat_offsets(propose(np.random.default_rng(0), FEATURES, 0), grid)
-    cells, *origins = batch_cells(np.ones(grid, bool), maps.values)
+    cells, positions, origins, left_batches = batch_cells(np.ones(grid, bool), maps.values)
     reading_order = np.argsort(cells)
 
-    def describe(frame: Any) -> Any:
+    def describe(frame: Array) -> Array:
         image.fill(frame)
         maps.fill(image.pixels)
-        return measure(maps.values, offsets, *origins)[reading_order].astype(np.float32)
+        differences = measure(maps.values, offsets, positions, origins, left_batches)
+        return differences[reading_order].astype(np.float32)
 
     table, labels, weights = sample_cells(examples, describe)
     options = {"objective": "multiclass", "num_class": len(examples.classes), "verbose": -1}
     options |= {"learning_rate": 0.2, "lambda_l2": 30, "max_bin": 31, "feature_fraction": 0.3}
-    trees = train(options, Dataset(table, labels, weight=weights), num_boost_round=50)
+    trees = lgb.train(options, lgb.Dataset(table, labels, weight=weights), num_boost_round=50)
 
-    def segment(frame: Any) -> Any:
+    def segment(frame: Array) -> Array:
         scores = trees.predict(describe(frame), raw_score=True, num_threads=1)
         return enlarged(scores.argmax(axis=1).reshape(grid), frame)
 
     return segment
 
 
-def forests(**settings: Any) -> dict[str, Segment]:
+def forests(**settings: bool) -> dict[str, Segment]:
     from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 
     street = load_model("street")
@@ -106,7 +155,7 @@ def forests(**settings: Any) -> dict[str, Segment]:
     }
 
 
-def score(candidates: dict[str, Segment], dataset: Any) -> Points:
+def score(candidates: dict[str, Segment], dataset: Dataset) -> Points:
     from rfseg_ros.evaluation.metrics import Confusion
     from rfseg_ros.evaluation.timing import named_results
 
@@ -139,16 +188,20 @@ def draw(points: Points, path: str) -> None:
     figure.savefig(path, dpi=100)
 
 
+def time_cells(times: dict[str, float], unit: dict[str, float]) -> str:
+    return f"{times['p50_ms']:.2f} | {times['p99_ms']:.2f} | {times['p50_ms'] / unit['p50_ms']:.2f}"
+
+
 def main() -> None:
     from rfseg_ros.datasets.dataset import open_dataset
-    from rfseg_ros.evaluation.timing import OnnxRival, time_side_by_side
+    from rfseg_ros.evaluation.timing import time_at_rate, time_side_by_side
     from rfseg_ros.recordings.opening import open_recording
     from rfseg_ros.training.examples import load_examples
 
     if len(sys.argv) < 4:
         raise SystemExit(__doc__)
     camvid, camseq, picture, *paths = sys.argv[1:]
-    networks = {Path(path).stem: OnnxRival(Path(path)) for path in paths}
+    networks = {Path(path).stem: load_network(Path(path)) for path in paths}
     examples, trained = load_examples(open_dataset(Path(camvid), "train")), {}
     for name, learn in ("scikit-image and scikit-learn", scikit), ("LightGBM", lightgbm):
         try:
@@ -157,15 +210,21 @@ def main() -> None:
         except ModuleNotFoundError as error:
             print(f"{name} is left out, as {error.name} is missing", flush=True)
     frames = list(open_recording(Path(camseq)))
-    times = time_side_by_side(forests() | networks, frames, PASSES)
+    candidates = forests() | networks
+    times = time_side_by_side(candidates, frames, PASSES)
+    paced = {name: time_at_rate(candidates[name], frames, RATE) for name in [DEFAULT, *networks]}
     times |= time_side_by_side(trained, frames[:SLOW_FRAMES], 1)
     test = open_dataset(Path(camvid), "test")  # whose frames are a second apart
     scores = score(forests(propagation=False) | networks | trained, test)
     points = {name: scores[name] | times[name] for name in scores}
-    unit = points[next(iter(networks), "real time, stages 2")]["p50_ms"]
-    row = "{global:.1f} / {class_average:.1f} / {miou:.1f} | {p50_ms:.2f} | {p99_ms:.2f}"
+    unit = next(iter(networks), DEFAULT)
+    print(f"| | global / class average / mIoU | p50 ms | p99 ms | time relative to {unit} |")
     for name, point in points.items():
-        print(f"| {name} | {row.format_map(point)} | {point['p50_ms'] / unit:.2f} |")
+        accuracy = "{global:.1f} / {class_average:.1f} / {miou:.1f}".format_map(point)
+        print(f"| {name} | {accuracy} | {time_cells(point, points[unit])} |")
+    print(f"\n| at {RATE} Hz | p50 ms | p99 ms | time relative to {unit} |")
+    for name, point in paced.items():
+        print(f"| {name} | {time_cells(point, paced[unit])} |")
     draw(points, picture)
 
 
