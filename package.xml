@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>rfseg_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Semantic segmentation for ROS 2 on one CPU thread</description>
   <maintainer email="maintainers@example.org">The rfseg_ros maintainers</maintainer>
   <license>Apache-2.0</license>

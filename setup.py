@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="rfseg_ros",
-    version="0.1.0",
+    version="0.2.0",
     description="Semantic segmentation for ROS 2 on one CPU thread",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -83,9 +83,8 @@ class Experiments:
         from rfseg_ros import Segmenter
 
         model = self.models[name]
-        [test] = self._score(
-            Segmenter(model, **settings | {"propagation": False}).segment, name, "camvid"
-        )
+        unrelated: dict[str, Any] = settings | {"propagation": False}
+        [test] = self._score(Segmenter(model, **unrelated).segment, name, "camvid")
         [sequence] = self._score(Segmenter(model, **settings).segment, name, "camseq")
         frames = 10 if settings.get("baseline_stride") == 1 else 100
         times = self._time(Segmenter(model, **settings).segment, "camseq", frames)

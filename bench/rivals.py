@@ -141,17 +141,21 @@ def lightgbm(examples: Examples) -> Segment:
     return segment
 
 
-def forests(**settings: bool) -> dict[str, Segment]:
+def forests(propagation: bool = True) -> dict[str, Segment]:
     from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 
     street = load_model("street")
     return {
         **{
-            f"real time, stages {count}": Segmenter(street, stages=count, **settings).segment
+            f"real time, stages {count}": Segmenter(
+                street, stages=count, propagation=propagation
+            ).segment
             for count in (1, 2, 3)
         },
         "anytime, stage": AnytimeSegmenter(street).refine,
-        "street-quadtree": Segmenter(load_model("street-quadtree"), **settings).segment,
+        "street-quadtree": Segmenter(
+            load_model("street-quadtree"), propagation=propagation
+        ).segment,
     }
 
 

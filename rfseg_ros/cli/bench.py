@@ -103,10 +103,8 @@ def _realtime_candidates(model: "Model", frames: list[Any]) -> dict[str, Callabl
         segment, stream = Segmenter(model, blind_check=False).segment, cycle(loop)
         return lambda _: segment(next(stream))
 
-    variants, segmenter = (
-        _VARIANTS | (_CASCADE_VARIANTS if model.refinements else {}),
-        Segmenter(model),
-    )
+    variants = _VARIANTS | (_CASCADE_VARIANTS if model.refinements else {})
+    segmenter = Segmenter(model)
     return {
         **{name: Segmenter(model, **each).segment for name, each in variants.items()},
         "default, with confidence": lambda frame: segmenter.segment(frame).confidence,

@@ -36,10 +36,8 @@ def _find_featureless(pixels: Array, values: Array, seen: Array, known: Array) -
                 abs(values[MEAN, row, min(column + 1, columns - 1)] - mean),
             )
             intensity = tile_colour(pixels, INTENSITY, row, column)
-            red, blue = (
-                tile_colour(pixels, RED, row, column),
-                tile_colour(pixels, BLUE, row, column),
-            )
+            red = tile_colour(pixels, RED, row, column)
+            blue = tile_colour(pixels, BLUE, row, column)
             found = is_noiseless | (detail < _FLAT) | (step < _LARGEST_STEP)
             found |= (detail < _BLURRED) & (red > blue + _WARM)
             bins = intensity // COLOUR_BIN, red // COLOUR_BIN, blue // COLOUR_BIN

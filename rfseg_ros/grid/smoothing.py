@@ -96,10 +96,8 @@ def average_neighbours(scores: Array, centres: Array) -> Array:
     for down in range(2):
         for row in range(down, rows):
             for column in range(1 - down, columns):
-                own, other = (
-                    centres[row, column],
-                    centres[row - down, column - (1 - down)],
-                )
+                own = centres[row, column]
+                other = centres[row - down, column - (1 - down)]
                 y, x = max(row - (1 - down), 0), max(column - down, 0)
                 goes_on = (centres[y, x] == own) & (centres[y - down, x - (1 - down)] == other)
                 pairs[count, 0], pairs[count, 1] = own, other

@@ -117,11 +117,9 @@ def _summarise(pixels: Array, values: Array, chosen: Array) -> tuple[Any, ...]:
             if chosen[row, column]:
                 mean, detail = values[MEAN, row, column], values[DETAIL, row, column]
                 histogram[min(np.uint32(detail * 4), np.uint32(255))] += 1
-                total, squares, details = (
-                    total + mean,
-                    squares + 1.0 * mean * mean,
-                    details + detail,
-                )
+                total = total + mean
+                squares = squares + 1.0 * mean * mean
+                details = details + detail
                 red += tile_colour(pixels, RED, row, column)
                 blue += tile_colour(pixels, BLUE, row, column)
                 count += 1

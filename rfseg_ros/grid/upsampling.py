@@ -141,10 +141,8 @@ def _corners(cells: Array, row: int, column: int) -> tuple[int, int, int, int]:
 def _interpolate(values: Array, corners: tuple[int, int, int, int], label: int) -> Vector:
     top, bottom, left, right = corners
     down, across = load(_DOWN, 0, _PATCH), load(_ACROSS, 0, _PATCH)
-    top_left, bottom_left = (
-        np.float32(values[top, left, label]),
-        np.float32(values[bottom, left, label]),
-    )
+    top_left = np.float32(values[top, left, label])
+    bottom_left = np.float32(values[bottom, left, label])
     upper = across * (np.float32(values[top, right, label]) - top_left) + top_left
     lower = across * (np.float32(values[bottom, right, label]) - bottom_left) + bottom_left
     return upper + (lower - upper) * down

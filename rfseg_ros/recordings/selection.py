@@ -70,10 +70,8 @@ def select_uncertain(
     candidates: list[Candidate], count: int, had: Container[str] = ()
 ) -> list[str]:
     """The most uncertain first, but one that looks like an earlier pick counts for less."""
-    distances, uncertainties = (
-        _distances(candidates),
-        np.array([each.uncertainty for each in candidates]),
-    )
+    distances = _distances(candidates)
+    uncertainties = np.array([each.uncertainty for each in candidates])
     alike = _ALIKE * np.median(distances) + 1
 
     def gain(nearest: Array) -> Array:

@@ -46,10 +46,8 @@ def test_a_region_goes_but_a_pole_that_shows_in_the_image_stays(rng):
 @pytest.mark.parametrize("classes", [2, 40])
 def test_the_papers_rule_counts_each_touching_superpixel_once(rng, grid, classes):
     centres = find_superpixels(working_image(rng, grid).pixels, grid, 16, 49).centres
-    scores, touching = (
-        random_scores(rng, grid, classes),
-        {centre: {centre} for centre in centres.flat},
-    )
+    scores = random_scores(rng, grid, classes)
+    touching = {centre: {centre} for centre in centres.flat}
     for first, second in (
         (centres[1:], centres[:-1]),
         (centres[:, 1:], centres[:, :-1]),

@@ -9,6 +9,7 @@ import numpy as np
 
 import rfseg_ros
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
+from rfseg_ros.kernels import cache
 
 SEGMENT = """
 import sys, numpy, rfseg_ros
@@ -59,6 +60,16 @@ def test_a_change_in_another_file_recompiles_a_cached_kernel(tmp_path):
     vectors = tmp_path / "rfseg_ros/kernels/vector.py"
     vectors.write_text(vectors.read_text().replace("+ 1) >> 1", "+ 3) >> 1"))
     assert run() == 102
+
+
+def test_the_cache_watches_sources_at_any_depth(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_ROOT", tmp_path)
+    (source := tmp_path / "a/new/package/kernel.py").parent.mkdir(parents=True)
+    stamps = set()
+    for text in "x = 1", "x = 2":
+        source.write_text(text)
+        stamps.add(cache._source_stamp.__wrapped__())
+    assert len(stamps) == 2
 
 
 COUNT_COMPILED = """

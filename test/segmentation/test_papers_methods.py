@@ -70,10 +70,8 @@ def test_a_context_model_gives_a_map_a_level_and_a_stop_leaves_nothing_behind(rn
     def images(results):
         return [(result.mask.tobytes(), result.confidence.tobytes()) for result in results]
 
-    model, frames = (
-        random_deep_model(rng, "context", classes),
-        [blocky_frame(rng, 31, 47) for _ in "ab"],
-    )
+    model = random_deep_model(rng, "context", classes)
+    frames = [blocky_frame(rng, 31, 47) for _ in "ab"]
     first, second = (images(AnytimeSegmenter(model, stride=stride).refine(each)) for each in frames)
     assert [len(mask) for mask, _ in first] == [31 * 47] * 5
     segmenter, reached = AnytimeSegmenter(model, stride=stride), []

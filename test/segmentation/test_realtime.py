@@ -75,6 +75,24 @@ def test_without_its_savings_it_gives_the_anytime_map_of_its_last_stage(model, f
     assert np.array_equal(segmenter.segment(frame).confidence, expected.confidence)
 
 
+@pytest.mark.parametrize(
+    ("switches", "kernels"),
+    [
+        (["quadtree"], ["quadtree._split"]),
+        (["propagation"], ["propagation._compare"]),
+        (["smoothing"], ["smoothing._filter"]),
+        (["blind_check"], ["tiles._measure"]),
+        (["quadtree", "propagation"], ["quadtree._sum_cells"]),
+    ],
+)
+def test_a_step_that_is_switched_off_does_not_run(model, frame, monkeypatch, switches, kernels):
+    for name in kernels:
+        monkeypatch.setattr(f"rfseg_ros.grid.{name}", None)
+    assert Segmenter(model, **dict.fromkeys(switches, False)).segment(frame).mask.max() < 255
+    with pytest.raises(TypeError, match="not callable"):
+        Segmenter(model).segment(frame)
+
+
 def test_a_change_of_colour_alone_shows_within_the_refresh_period(model, frame):
     segmenter, changed = Segmenter(model), recoloured(frame)
     fresh = Segmenter(model).segment(changed).confidence

@@ -50,10 +50,8 @@ def test_squares_give_their_majority_and_their_pixels_give_the_gaussians(rng):
 
     moments = np.zeros((2, 2, 3, 5))
     add_moments(labels, ys, xs, sides, np.array([0, 1, 1, 0]), moments)
-    gaussians, (rows, columns) = (
-        fit_gaussians(moments),
-        np.hstack([each.reshape(2, -1) for each in squares[1:3]]),
-    )
+    gaussians = fit_gaussians(moments)
+    (rows, columns) = np.hstack([each.reshape(2, -1) for each in squares[1:3]])
     for half, label in np.ndindex(2, 2):
         chosen = (labels[rows, columns] == label) & (columns // 32 == half)
         places = 4 * (np.array([columns, rows])[:, chosen] + 0.5)

@@ -74,10 +74,8 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
     )
     added = oracles.stage_scores(stage, maps).reshape(-1, classes)
     assert np.array_equal((scores - before)[:, :classes], added)
-    reached, odds = (
-        oracles.leaf_numbers(stage, maps).ravel(),
-        oracles.softmax(before[:, :classes]),
-    )
+    reached = oracles.leaf_numbers(stage, maps).ravel()
+    odds = oracles.softmax(before[:, :classes])
     for leaf, values in enumerate(stage.leaves[0]):
         gradient = (odds - np.eye(classes)[labels])[reached == leaf].sum(axis=0)
         hessian = (odds * (1 - odds))[reached == leaf].sum(axis=0)
@@ -89,10 +87,8 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
 def test_training_scores_are_those_of_the_rounded_model(rng, classes):
     maps, stage = filled_feature_maps(rng, GRID, classes), random_stage(rng, 9, classes)
     batches = batch_cells(rng.random(GRID) < 0.1, maps.values)
-    offsets, drawn = (
-        flat_offsets(stage.feature_offsets, GRID),
-        np.divmod(batches.cells, GRID.columns),
-    )
+    offsets = flat_offsets(stage.feature_offsets, GRID)
+    drawn = np.divmod(batches.cells, GRID.columns)
     reached = refit.reach_leaves(maps.values, offsets, stage.thresholds, batches)
     assert np.array_equal(reached, oracles.leaf_numbers(stage, maps)[drawn])
     priors = random_scores(rng, GRID, classes)[drawn]

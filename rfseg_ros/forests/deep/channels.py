@@ -94,11 +94,9 @@ def _to_lab(channels: Array) -> None:
             for axis in range(3):
                 curved[axis, x] = _CURVE[xyz[x, axis]]
         for x in range(0, width, 16):
-            fx, fy, fz = (
-                load(curved, (0, x), 16),
-                load(curved, (1, x), 16),
-                load(curved, (2, x), 16),
-            )
+            fx = load(curved, (0, x), 16)
+            fy = load(curved, (1, x), 16)
+            fz = load(curved, (2, x), 16)
             store(channels, (0, y, x), cast((fy * 116 - 16) * 2.55 + 0.5, np.uint8))
             store(channels, (1, y, x), cast((fx - fy) * 500 + 128.5, np.uint8))
             store(channels, (2, y, x), cast((fy - fz) * 200 + 128.5, np.uint8))

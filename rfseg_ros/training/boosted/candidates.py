@@ -59,10 +59,8 @@ def measure(
     differences = np.empty((len(positions), offsets.shape[1]), np.int16)
     for cell in range(len(positions)):
         batch = positions[cell] // BATCH
-        at, own = (
-            np.uint32(origins[batch] + positions[cell] % BATCH),
-            offsets[int(batch >= left_batches)],
-        )
+        at = np.uint32(origins[batch] + positions[cell] % BATCH)
+        own = offsets[int(batch >= left_batches)]
         for pair in range(len(own)):
             first, second = values[at + own[pair, 0]], values[at + own[pair, 1]]
             differences[cell, pair] = np.int16(first) - np.int16(second)

@@ -36,16 +36,12 @@ class StageTrainer:
         rng: np.random.Generator,
         workers: Executor,
     ) -> None:
-        self._augmenter, self._in_one_fold = (
-            Augmenter(examples, held_out, spec),
-            single_fold_classes(examples),
-        )
+        self._augmenter = Augmenter(examples, held_out, spec)
+        self._in_one_fold = single_fold_classes(examples)
         self._folds = assign_folds(len(examples.pairs))
         self._spec, self._rng, self._workers = spec, rng, workers
-        self._grid, self._classes = (
-            examples.grid.at_level(spec.pyramid_level),
-            len(examples.classes),
-        )
+        self._grid = examples.grid.at_level(spec.pyramid_level)
+        self._classes = len(examples.classes)
         self._limit = min(127, MAX_SCORE // spec.trees)  # so that no sum of leaves can overflow
         self._feature_offsets = np.zeros((spec.trees, DEPTH, 2, 3), np.int16)
         self._thresholds = np.zeros((spec.trees, DEPTH), np.uint8)

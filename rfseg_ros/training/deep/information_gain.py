@@ -65,10 +65,8 @@ def best_split(values: Array, labels: Array, picks: Array, count: int) -> tuple[
             value = load(values, (sample, first), WIDTH)
             for pick in range(THRESHOLDS):
                 at = labels[sample], pick, first
-                passes, counted = (
-                    value > load(values, (picks[pick], first), WIDTH),
-                    load(above, at, WIDTH),
-                )
+                passes = value > load(values, (picks[pick], first), WIDTH)
+                counted = load(above, at, WIDTH)
                 store(above, at, select(passes, counted + 1, counted))
     best: tuple[int, int, Any] = 0, 0, -np.inf
     for pick in range(THRESHOLDS):

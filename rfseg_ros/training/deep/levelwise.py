@@ -148,11 +148,9 @@ class LevelwiseTrainer:
         count, sizes = self._recipe.candidates, np.array([len(each) for each in samples])
         firsts = self._rng.integers(_POOL - count + 1, size=len(samples))
         picks = self._rng.integers(sizes[:, None], size=(len(samples), THRESHOLDS))
-        sample_of_row, first_of_row, ends = (
-            np.concatenate(samples),
-            firsts.repeat(sizes),
-            sizes.cumsum(),
-        )
+        sample_of_row = np.concatenate(samples)
+        first_of_row = firsts.repeat(sizes)
+        ends = sizes.cumsum()
         values = np.zeros((len(sample_of_row), round_up(count, WIDTH)), np.int16)
         in_image_order = np.argsort(sample_of_row)
         bounds = np.searchsorted(sample_of_row[in_image_order], self._starts)

@@ -12,10 +12,8 @@ from rfseg_ros.training.deep.information_gain import measure_candidates
 
 
 def filled(rng, grid, method, lab=True, class_maps=0):
-    integrals, frame = (
-        Integrals(grid, method, lab, class_maps),
-        blocky_frame(rng, *grid.working_size[::-1]),
-    )
+    integrals = Integrals(grid, method, lab, class_maps)
+    frame = blocky_frame(rng, *grid.working_size[::-1])
     integrals.fill(frame)
     return integrals, frame
 
