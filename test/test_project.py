@@ -77,10 +77,8 @@ def test_every_link_between_the_pages_leads_somewhere():
             assert target.exists(), (page, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                assert anchor in [each.replace(" ", "-").replace("'", "") for each in headings], (
-                    page,
-                    anchor,
-                )
+                slugs = [re.sub("[.']", "", each).replace(" ", "-") for each in headings]
+                assert anchor in slugs, (page, anchor)
 
 
 def test_the_two_manifests_agree_on_the_version():
