@@ -1,12 +1,14 @@
 """Every setting, once: the command line's options and the node's parameters follow from these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import InputError, refuse_near_miss
+
+Group = TypeVar("Group", bound="Settings")
 
 DEFAULT_MODEL = "street"
 REALTIME_STAGES, MAX_STAGES = 2, 32
@@ -63,6 +65,15 @@ class Settings:
     @classmethod
     def describe(cls) -> list[Setting]:
         return [Setting(each.name, each.default, **each.metadata) for each in fields(cls)]
+
+    @classmethod
+    def of(cls: type[Group], values: Mapping[str, Any]) -> Group:
+        """From a caller's keywords."""
+        known = [each.name for each in fields(cls)]
+        for name in values.keys() - known:
+            refuse_near_miss("setting", name, known)
+            raise InputError(f"there is no setting {name!r}")
+        return cls(**values)
 
     def __post_init__(self) -> None:
         for each in self.describe():

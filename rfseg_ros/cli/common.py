@@ -120,7 +120,7 @@ def print_measurements(measurements: dict[str, dict[str, float]]) -> None:
         "answered": ("answered", "{answered} of {sent}"),
         "rate_hz": ("rate", "{rate_hz:.1f} Hz"),
         "stages": ("stages reached", "{stages:.1f}"),
-        "first_p50_ms": ("first map p50 / p99", "{first_p50_ms:.1f} / {first_p99_ms:.1f} ms"),
+        "first_p50_ms": ("first mask p50 / p99", "{first_p50_ms:.1f} / {first_p99_ms:.1f} ms"),
         "p50_ms": ("latency p50 / p99", "{p50_ms:.1f} / {p99_ms:.1f} ms"),
         "stop_max_ms": (
             "slowest stop of a second, p50 / max",

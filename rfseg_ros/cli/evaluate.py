@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
         from rfseg_ros.evaluation.report import write_report
     model = load_model(arguments.model)
     if arguments.curve and not model.refinements:
-        raise InputError("a quadtree model makes one map of a frame, so it has no curve")
+        raise InputError("a quadtree model makes one mask of a frame, so it has no curve")
     gallery = Gallery()
     report = evaluate(
         model,

@@ -82,9 +82,9 @@ def _choose_segmenter(
     from rfseg_ros.segmentation.choice import choose_segmenters
 
     if arguments.anytime and not model.refinements:
-        raise InputError("a quadtree model makes one map of a frame, so --anytime does not apply")
+        raise InputError("a quadtree model makes one mask of a frame, so --anytime does not apply")
     if arguments.sequence and (arguments.anytime or not model.is_realtime):
-        raise InputError("--sequence does not apply to anytime maps, which reuse no labels")
+        raise InputError("--sequence does not apply to anytime masks, which reuse no labels")
     [segmenter] = choose_segmenters(
         model,
         "best" if arguments.anytime else "quickest",

@@ -57,6 +57,7 @@ def open_dataset(
 
     Pixels of the `ignored` classes count as unlabeled.
     """
+    ignored = [ignored] if isinstance(ignored, str) else ignored
     layout = find_layout(root, split, usual)
     if layout.undrawn:
         warn(f"left out {len(layout.undrawn)} images without labels, from {layout.undrawn[0]} on")

@@ -9,6 +9,7 @@ from rfseg_ros.arrays import Array
 from rfseg_ros.datasets.dataset import open_dataset
 from rfseg_ros.evaluation.scoring import score_results
 from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.progress import Progress, quietly
 from rfseg_ros.segmentation.choice import choose_segmenters
 from rfseg_ros.segmentation.result import BlindFrames, Result
@@ -17,7 +18,7 @@ Observer = Callable[[str, Array, Array, Result], None]
 
 
 def evaluate(
-    model: Model,
+    model: Model | str | os.PathLike[str],
     dataset: str | os.PathLike[str],
     *,
     split: str | None = None,
@@ -29,9 +30,11 @@ def evaluate(
 ) -> dict[str, Any]:
     """The scores that `rfseg evaluate --json` prints. Other keywords are the segmenters' settings.
 
-    They lead with the real-time map or, if the model has none, the last anytime map. `observe` is
-    given each image's name, the image, its true labels and that map.
+    They lead with the real-time mask or, if the model has none, the last anytime mask. `observe` is
+    given each image's name, the image, its true labels and that mask.
     """
+    if not isinstance(model, Model):
+        model = load_model(model)
     segmenters = choose_segmenters(model, "all", sequence, **settings)
     for segmenter in segmenters:
         segmenter.warm_up()

@@ -55,7 +55,7 @@ def write_report(
     parts = [
         f"<p>{report['images']} images ({escape(report['split'] or 'all')}),"
         f" {report['labelled']:.1f}% labelled. Scores are in percent, and of the"
-        f" {report['map']} map unless they name a stage.</p>",
+        f" {report['map']} mask unless they name a stage.</p>",
         _summary(report),
         "<h2>Classes</h2>",
         _table(
@@ -85,13 +85,13 @@ def write_report(
 
 def _summary(report: dict[str, Any]) -> str:
     measures = {key: name for key, name in _MEASURES.items() if report[key] is not None}
-    maps = {"real time": report} if report["map"] == "real-time" else {}
-    maps |= {f"anytime stage {each['stage']}": each for each in report["stages"]}
+    masks = {"real time": report} if report["map"] == "real-time" else {}
+    masks |= {f"anytime stage {each['stage']}": each for each in report["stages"]}
     rows = (
         (name, _cells(*(percent(scores[key]) for key in measures), f"{scores['p50_ms']:.2f}"))
-        for name, scores in maps.items()
+        for name, scores in masks.items()
     )
-    return _table(["map", *measures.values(), "median ms"], rows)
+    return _table(["mask", *measures.values(), "median ms"], rows)
 
 
 def _confusion(counts: list[list[int]], classes: Sequence[LabelClass]) -> str:

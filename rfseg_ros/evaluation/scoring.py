@@ -18,7 +18,7 @@ Observer = Callable[[Array, Array, list[Result]], None]  # an image, its labels,
 
 
 class _Tally:
-    """For one of the maps that each image gets."""
+    """For one of the masks that each image gets."""
 
     def __init__(self, classes: Sequence[LabelClass], in_sequence: bool) -> None:
         self._confusion = Confusion(classes)

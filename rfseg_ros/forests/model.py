@@ -24,7 +24,7 @@ class Model:
     forest: Forest
     notes: str = ""  # such as the source and terms of the training data
     calibration: Array = field(default_factory=lambda: UNCALIBRATED)
-    """uint8 [maps, 256]: for each map in turn, the chance of being right at each raw confidence."""
+    """uint8 [stages, 256]: for each stage, the chance of being right at each raw confidence."""
     in_colour: bool = True  # otherwise its training images were grey
     low_texture: LowTexture = field(default_factory=LowTexture)
 
@@ -52,5 +52,5 @@ class Model:
         return "".join(each if each.isprintable() else " " for each in self.notes)
 
     def calibration_of(self, number: int) -> Array:
-        """Of the map with this number, from 1. The last table also serves all later maps."""
+        """Of the stage with this number, from 1. The last table also serves all later stages."""
         return self.calibration[min(number, len(self.calibration)) - 1]

@@ -79,7 +79,7 @@ class Forest(Protocol):
 
     @property
     def refinements(self) -> int:
-        """How many maps the anytime segmenter makes of a frame; 0 if it cannot run this forest."""
+        """How many masks the anytime segmenter makes of a frame; 0 if it cannot run this forest."""
 
     def check(self, grid: Grid, classes: int) -> None:
         """Raise an `InputError` unless kernels can trust it on this grid, within bounded memory."""

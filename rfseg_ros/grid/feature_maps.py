@@ -225,7 +225,7 @@ def _blur(
 ) -> None:
     """Give `count` maps their borders, and follow them by as many blurs for each of `steps`.
 
-    A blur filters the feature map `count` before it by (1, 2, 1) both ways, with taps a step apart.
+    A blur filters the map `count` places back by (1, 2, 1) both ways, with taps a step apart.
     """
     _, height, width = maps.shape
     for map_index in range(first, first + count):

@@ -38,7 +38,7 @@ class ScoreCache:
 class Changes(NamedTuple):
     stale: Array  # bool [rows, columns]: the centres that are new, changed or due
     due: Array  # bool [rows]: those that the round-robin refresh has come to
-    fewest_a_batch: int  # of stale centres in other rows, for which a busy frame runs the trees
+    fewest_a_batch: int  # in a busy frame, a batch that is not due needs this many stale centres
 
 
 class Propagation:

@@ -1,4 +1,4 @@
-"""The anytime node: better and better maps of a frame, until the next one arrives."""
+"""The anytime node: better and better masks of a frame, until the next one arrives."""
 
 from statistics import fmean
 from typing import Any

@@ -38,7 +38,7 @@ class CameraNode(Node):
         self._values.check_for_unused()
 
     def open_session(self, model_name: str) -> None:
-        """Answer frames with this model from now on. If it is unusable, the old session goes on."""
+        """Answer frames with this model from now on. If it is unusable, any old session goes on."""
         model = load_model(model_name)
         self.get_logger().info(describe_use(model_name, model))
         segmenter = self._session_type.prepare(model, self._values, self._ignored.where)

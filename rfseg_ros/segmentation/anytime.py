@@ -19,7 +19,7 @@ class AnytimeSegmenter(BaseSegmenter[AnytimeSettings]):
     _OPTIONAL_STEPS = ("smoothing",)
 
     def __init__(self, model: Model, *, ignored: Array | None = None, **settings: Any) -> None:
-        super().__init__(model, AnytimeSettings(**settings), ignored)
+        super().__init__(model, AnytimeSettings.of(settings), ignored)
         self._scorer = model.forest.anytime_scorer(model.grid, self._settings)
         self._frame_number = 0
 

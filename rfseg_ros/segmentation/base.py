@@ -47,7 +47,7 @@ class BaseSegmenter(ABC, Generic[Group]):
     def results(
         self, frame: Array, shape: Shape | None = None, origin: Origin | None = None
     ) -> Iterator[Result]:
-        """Every map that it makes of a frame, the best one last."""
+        """Every mask that it makes of a frame, the best one last."""
 
     def best_result(
         self, frame: Array, shape: Shape | None = None, origin: Origin | None = None

@@ -57,7 +57,7 @@ def _refuse_unused(
             raise InputError(f"there is no setting {name!r}")
         # Switching a step off is no mistake where that step does not exist.
         if name not in used and value != defaults[name] and value is not False:
-            maps = "the real-time map" if Segmenter in kinds else "anytime maps"
+            maps = "the real-time mask" if Segmenter in kinds else "anytime masks"
             raise InputError(f"{name} does not apply to {maps}")
     realtime = SegmenterSettings(**_own(settings, SegmenterSettings))
     if not sequence:

@@ -22,7 +22,7 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
     _OPTIONAL_STEPS = "quadtree", "propagation", "smoothing"
 
     def __init__(self, model: Model, *, ignored: Array | None = None, **settings: Any) -> None:
-        super().__init__(model, SegmenterSettings(**settings), ignored)
+        super().__init__(model, SegmenterSettings.of(settings), ignored)
         self._scorer = model.forest.realtime_scorer(model.grid, self._settings)
         self._propagation = Propagation(self._scorer.grid, len(model.classes))
         self._calibration = model.calibration_of(min(self._settings.stages, model.refinements or 1))

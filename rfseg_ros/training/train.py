@@ -38,7 +38,7 @@ def train(
 
     The images wait in a temporary file in the folder `scratch`, and `on_loaded` sees them first.
     """
-    chosen = TrainingSettings(**settings)
+    chosen = TrainingSettings.of(settings)
     data = open_dataset(Path(dataset), split, ["train"], ignore)
     examples = load_examples(data, progress, METHODS[chosen.method].most_cells, scratch)
     if on_loaded:

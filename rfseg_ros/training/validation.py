@@ -20,7 +20,7 @@ from rfseg_ros.training.folds import hold_out
 
 class Validation(NamedTuple):
     images: int  # that were held out
-    scores: dict[str, dict[str, Any]]  # of the real-time map and the last one, by their titles
+    scores: dict[str, dict[str, Any]]  # by title, of the last real-time stage and the last of all
     calibration: Array  # for a `Model`
 
 

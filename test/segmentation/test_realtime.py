@@ -156,6 +156,12 @@ def test_a_setting_that_does_not_apply_is_refused(rng, kind, method, settings, c
         kind(model, **settings)
 
 
+def test_a_misspelt_setting_is_refused_with_the_right_name(model):
+    for kind in Segmenter, AnytimeSegmenter:
+        with pytest.raises(InputError, match="did you mean 'min_confidence'"):
+            kind(model, min_confidnce=0.5)
+
+
 def test_a_setting_that_cannot_change_between_frames_is_refused(model):
     segmenter = Segmenter(model)
     with pytest.raises(InputError, match="stages can only be set when"):

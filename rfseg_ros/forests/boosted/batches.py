@@ -31,7 +31,7 @@ class Batches(NamedTuple):
 
     cells: Array  # uint32: their flat indices in the grid
     positions: Array  # uint32: their places in the batches, laid end to end
-    origins: Array  # uint32: each run's offset in a feature map, from the top left cell
+    origins: Array  # uint32: each batch's offset in a feature map, from the top left cell
     left_batches: int
 
 
@@ -97,9 +97,8 @@ def find_leaves(
                 leaf = splat(np.uint8(0), BATCH)
                 for level in range(DEPTH):
                     value = load(maps, origins[batch] + firsts[level], BATCH)
-                    if (
-                        seconds[level] >= map_size
-                    ):  # the zero feature map comes first: no need to read
+                    # Map 0 is all zeros, so it need not be read.
+                    if seconds[level] >= map_size:
                         value = excess(value, load(maps, origins[batch] + seconds[level], BATCH))
                     leaf = select(value > limits[level], leaf + (LEAVES // 2 >> level), leaf)
                 store(found, (batch, tree, 0), leaf)

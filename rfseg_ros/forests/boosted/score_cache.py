@@ -11,7 +11,7 @@ from rfseg_ros.grid.scores import LANES
 from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import load, splat, store
 
-_BUSY = 0.4  # of the grid: until batches hold more, none has to wait
+_BUSY = 0.4  # a frame is busy once its batches hold this share of the grid
 
 
 def invalidate(

@@ -47,7 +47,7 @@ class QuadtreeForest(DeepForest):
 
     def resolve_anytime(self, settings: AnytimeSettings) -> NoReturn:
         raise InputError(
-            "a quadtree model makes one map of a frame, so there is nothing to refine;"
+            "a quadtree model makes one mask of a frame, so there is nothing to refine;"
             " in a launch, pass anytime:=false or another anytime_model"
         )
 

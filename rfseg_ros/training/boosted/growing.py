@@ -20,7 +20,7 @@ BLOCK = 32  # candidates searched together: their histograms fit a first-level c
 BLOCKS_A_LEVEL = 4
 RATE = 0.3
 L2 = 30.0
-OWN_SHARE = 0.03  # of what one half of the images says alone, which is all if it has a class alone
+OWN_SHARE = 0.03  # of the usual gain, so that a class in only one half of the images is learnt
 _HISTOGRAMS = BLOCK * BINS * LANES + LANES
 
 

@@ -24,7 +24,7 @@ class Budget(NamedTuple):
     search_cells: int  # that a tree's tests are chosen on
 
 
-# A few images have too little to teach for the last to be worth its time.
+# The full budget is wasted on a few images.
 _SMALL_BUDGET = Budget(64, 400, 8, 1600, 6000)
 _MIDDLE_BUDGET = Budget(160, 400, 32, 1600, 12000)
 _FULL_BUDGET = Budget(384, 240, 48, 1200, 40000)

@@ -191,7 +191,7 @@ class LevelwiseTrainer:
         self._is_split = np.pad(self._is_split | on_this_level, (0, 2 * len(nodes)))
 
     def _open(self, index: int) -> tuple[Integrals, Array]:
-        """This thread's integral images, filled for a image, and the places of its points."""
+        """This thread's integral images, filled for an image, and the places of its points."""
         image_samples, integrals = self._by_image[index], self._integrals()
         integrals.fill(self._images[index][0])
         if self._context is not None:
