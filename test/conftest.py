@@ -19,6 +19,7 @@ from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import load_examples
 from rfseg_ros.training.fitting import fit
 
+os.environ.pop("ROS_DOMAIN_ID", None)  # so that each worker takes one of its own
 os.environ.update(isolated_environment())
 # A runner may ignore these, as for a background job, and the tests' processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

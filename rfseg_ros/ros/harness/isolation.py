@@ -16,6 +16,11 @@ LOOPBACK_ONLY = [
 def isolated_environment() -> dict[str, str]:
     """The variables under which a ROS process has shared memory as its only transport."""
     profile = str(Path(__file__).with_name("shared_memory_only.xml"))
+    # Away from the low domains, in which a robot's own nodes on this host are likely to be.
+    domain = str(50 + os.getpid() % 50)
+    if os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") == profile:
+        # Isolated already, as under a test: a new domain might be that of the test beside it.
+        domain = os.environ.get("ROS_DOMAIN_ID", domain)
     return {
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
         "FASTDDS_DEFAULT_PROFILES_FILE": profile,
@@ -28,6 +33,5 @@ def isolated_environment() -> dict[str, str]:
         "ROS_DISCOVERY_SERVER": "",
         "ROS_LOCALHOST_ONLY": "",
         "ROS_STATIC_PEERS": "",
-        # Away from the low domains, in which a robot's own nodes on this host are likely to be.
-        "ROS_DOMAIN_ID": str(50 + os.getpid() % 50),
+        "ROS_DOMAIN_ID": domain,
     }
