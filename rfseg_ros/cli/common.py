@@ -60,22 +60,6 @@ def open_recording(arguments: Namespace) -> "Recording":
     return opening.open_recording(arguments.input, arguments.topic, camera.bit_depth)
 
 
-def add_dataset(parser: ArgumentParser, split_help: str) -> None:
-    parser.add_argument(
-        "dataset",
-        type=Path,
-        help="a folder from CVAT, labelme or Roboflow, or with images/, labels/ and labelmap.txt",
-    )
-    parser.add_argument("--split", help=split_help)
-    parser.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="CLASS",
-        help="treat this class as unlabeled; may be repeated",
-    )
-
-
 def add_sequence_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--sequence",
@@ -107,12 +91,6 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *others in cells:
         print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="  ")
-
-
-def describe_accuracy(scores: dict[str, Any]) -> str:
-    return "global {global:.1f}  class average {class_average:.1f}  mIoU {miou:.1f}".format(
-        **scores
-    )
 
 
 def print_measurements(measurements: dict[str, dict[str, float]]) -> None:

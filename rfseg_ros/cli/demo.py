@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from rfseg_ros.cli import common
+from rfseg_ros.cli.scores import describe_accuracy
 from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import DEFAULT_MODEL, Setting
 
@@ -98,7 +99,7 @@ def _score(folder: Path, records: "Records") -> None:
     classes = dataset.labelmap.classes
     for topic in MASK, BEST:
         pairs = records.with_masks((labels for _, labels in dataset), topic)
-        scores = common.describe_accuracy(score_masks(pairs, classes))
+        scores = describe_accuracy(score_masks(pairs, classes))
         print(f"{topic} on the rendered frames: {scores}")
 
 

@@ -9,14 +9,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from rfseg_ros.cli import common
+from rfseg_ros.cli import common, dataset_options
+from rfseg_ros.cli.scores import describe_accuracy
 from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("model", help=common.MODEL_HELP)
-    common.add_dataset(parser, "the split to score (default: test, else val, if any)")
+    dataset_options.add_dataset(parser, "the split to score (default: test, else val, if any)")
     parser.add_argument(
         "--report", type=Path, help="write scores, confusion and pictures to this .html page"
     )
@@ -46,8 +47,7 @@ def run(arguments: Namespace) -> None:
     report = evaluate(
         model,
         arguments.dataset,
-        split=arguments.split,
-        ignore=arguments.ignore,
+        **dataset_options.chosen(arguments),
         sequence=arguments.sequence,
         progress=with_bar,
         observe=gallery.add if arguments.report else None,
@@ -80,7 +80,7 @@ def _print_report(report: dict[str, Any], is_realtime: bool) -> None:
     images, split, labelled = report["images"], report["split"] or "all", report["labelled"]
     print(f"\n{images} images ({split}), {labelled:.1f}% labelled")
     title = "Real time" if is_realtime else "Last stage"
-    print(f"{title}: {common.describe_accuracy(report)}  in {report['p50_ms']:.2f} ms")
+    print(f"{title}: {describe_accuracy(report)}  in {report['p50_ms']:.2f} ms")
     flicker = "" if report["flicker"] is None else f"  flicker {report['flicker']:.2f}"
     print(f"calibration error {report['calibration_error']:.1f}{flicker}")
     if stages:

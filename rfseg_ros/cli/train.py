@@ -9,20 +9,22 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rfseg_ros.cli import common
+from rfseg_ros.cli import common, dataset_options
+from rfseg_ros.cli.scores import print_validation
 from rfseg_ros.errors import warn
 from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from rfseg_ros.training.examples import Examples
-    from rfseg_ros.training.validation import Validation
 
 _FEWEST_IMAGES, _FEWEST_PIXELS = 2, 1000  # of a class, at the working size
 
 
 def configure(parser: ArgumentParser) -> None:
-    common.add_dataset(parser, "the split to learn from (default: train, if it has splits)")
+    dataset_options.add_dataset(
+        parser, "the split to learn from (default: train, if it has splits)"
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, help="the .npz file to write")
     parser.add_argument("--notes", default="", help="text to store, such as the data's terms")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing model")
@@ -41,8 +43,7 @@ def run(arguments: Namespace) -> None:
     common.check_output_file(output, [".npz"], arguments.overwrite)
     model, images, validation = train(
         arguments.dataset,
-        split=arguments.split,
-        ignore=arguments.ignore,
+        **dataset_options.chosen(arguments),
         notes=arguments.notes,
         holdout=not arguments.no_holdout,
         scratch=output.parent,
@@ -52,7 +53,7 @@ def run(arguments: Namespace) -> None:
     )
     save_model(model, output)
     if validation:
-        _print_scores(validation)
+        print_validation(validation)
     seconds = time.monotonic() - start
     print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {images} images")
 
@@ -77,19 +78,3 @@ def _print_summary(examples: "Examples") -> None:
         elif images < _FEWEST_IMAGES or pixels < _FEWEST_PIXELS:
             warn(f"{name!r} has too few labels to learn well: {pixels} pixels in {images} images")
     print(flush=True)
-
-
-def _print_scores(validation: "Validation") -> None:
-    from rfseg_ros.evaluation.metrics import percent
-
-    print(f"Validation of a quicker model, on the {validation.images} images that it held out:")
-    ious = [[percent(row["iou"]) for row in each["classes"]] for each in validation.scores.values()]
-    names = [row["name"] for row in next(iter(validation.scores.values()))["classes"]]
-    common.print_table(
-        [("IoU", *map(str.lower, validation.scores)), *zip(names, *ious, strict=True)]
-    )
-    for title, scores in validation.scores.items():
-        print(
-            f"{title}: {common.describe_accuracy(scores)}  calibration error"
-            f" {scores['calibration_error']:.1f} ({scores['raw_calibration_error']:.1f} before)"
-        )

@@ -1,5 +1,6 @@
 """Images with their labels."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -26,6 +27,16 @@ class Dataset:
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
         return map(self.read, self.pairs)
 
+    @property
+    def names(self) -> list[str]:
+        """Of the images, in order."""
+        return [(image or labels).name for image, labels in self.pairs]
+
+    @property
+    def files(self) -> list[Path]:
+        """The images and labels that it reads."""
+        return [path for pair in self.pairs for path in pair if path]
+
     def warn_of_strays(self) -> None:
         if strays := self.strays:
             warn(
@@ -51,7 +62,13 @@ class Dataset:
 
 
 def open_dataset(
-    root: Path, split: str | None = None, usual: Sequence[str] = (), ignored: Sequence[str] = ()
+    root: Path,
+    split: str | None = None,
+    usual: Sequence[str] = (),
+    ignored: Sequence[str] = (),
+    unpainted: str | None = None,
+    images: str | os.PathLike[str] | None = None,
+    labels: str | os.PathLike[str] | None = None,
 ) -> Dataset:
     """Open `split`, or else the first of the `usual` splits, or all of a dataset that has none.
 

@@ -23,6 +23,9 @@ def evaluate(
     *,
     split: str | None = None,
     ignore: Sequence[str] = (),
+    unpainted: str | None = None,
+    images: str | os.PathLike[str] | None = None,
+    labels: str | os.PathLike[str] | None = None,
     sequence: bool = False,
     progress: Progress = quietly,
     observe: Observer | None = None,
@@ -38,8 +41,8 @@ def evaluate(
     segmenters = choose_segmenters(model, "all", sequence, **settings)
     for segmenter in segmenters:
         segmenter.warm_up()
-    data = open_dataset(Path(dataset), split, ["test", "val"], ignore)
-    names, blind = ((image or labels).name for image, labels in data.pairs), BlindFrames()
+    data = open_dataset(Path(dataset), split, ["test", "val"], ignore, unpainted, images, labels)
+    names, blind = iter(data.names), BlindFrames()
     leading = 0 if model.is_realtime else -1
 
     def note(image: Array, truth: Array, results: list[Result]) -> None:

@@ -27,6 +27,9 @@ def train(
     *,
     split: str | None = None,
     ignore: Sequence[str] = (),
+    unpainted: str | None = None,
+    images: str | os.PathLike[str] | None = None,
+    labels: str | os.PathLike[str] | None = None,
     notes: str = "",
     holdout: bool = True,
     scratch: Path | None = None,
@@ -39,7 +42,7 @@ def train(
     The images wait in a temporary file in the folder `scratch`, and `on_loaded` sees them first.
     """
     chosen = TrainingSettings.of(settings)
-    data = open_dataset(Path(dataset), split, ["train"], ignore)
+    data = open_dataset(Path(dataset), split, ["train"], ignore, unpainted, images, labels)
     examples = load_examples(data, progress, METHODS[chosen.method].most_cells, scratch)
     if on_loaded:
         on_loaded(examples)
