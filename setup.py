@@ -2,6 +2,8 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
+VIDEO = "av>=14.1"  # the first to give each frame its display matrix
+
 setup(
     name="rfseg_ros",
     version="0.2.0",
@@ -20,8 +22,12 @@ setup(
     # numba has an upper bound, as the kernel cache builds on its private classes.
     install_requires=["numba>=0.55,<0.69", "numpy>=1.21", "tqdm>=4.60"],
     extras_require={
-        "opencv": ["opencv-python-headless>=4.5.4"],
-        "bags": ["rosbags>=0.11.9,<0.12"],  # reading a truncated bag uses its inner parts
+        "opencv": ["opencv-python-headless>=4.5.4", VIDEO],
+        "video": [VIDEO],
+        "bags": [
+            "mcap>=1.2",
+            "rosbags>=0.11.9,<0.12",
+        ],  # reading a truncated bag uses its inner parts
         "plots": ["matplotlib>=3.5"],
         "rivals": ["onnxruntime"],
         "bench": [
@@ -37,6 +43,7 @@ setup(
             "ros-kilted-sensor-msgs",
             "ros-kilted-diagnostic-msgs",
             "cv-bridge",
+            VIDEO,
             # PyPI's cv_bridge is old and needs these.
             "numpy<2.3",
             "opencv-python-headless<5",

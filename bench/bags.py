@@ -46,10 +46,10 @@ def copy(bag: Path, output: Path) -> None:
     from rfseg_ros.recordings.bag_writer import writing_bag
     from rfseg_ros.recordings.opening import open_recording
     from rfseg_ros.recordings.recording import RecordedFrame
-    from rfseg_ros.recordings.video import write_video
+    from rfseg_ros.recordings.video_writer import write_video
 
     def entries() -> Iterator[RecordedFrame]:
-        return (entry for entry, _ in recording.decoded(recording.entries()))
+        return (entry for entry, _ in recording.read(recording.entries()))
 
     recording = open_recording(bag)
     result = Segmenter(load_model("street")).segment(next(iter(recording)))

@@ -112,7 +112,7 @@ class Breadth:
         row("p50 ms", "classes", *("{}x{}".format(*size) for size in SIZES))
         for method, classes in MODELS:
             model, settings = load_model(self._model(method, classes)), SETTINGS.get(method, {})
-            for segmenter in choose_segmenters(model, "all", sequence=True, **settings):
+            for segmenter in choose_segmenters(model, "all", True, None, **settings):
                 way = "real time" if isinstance(segmenter, Segmenter) else "last map"
                 candidate = {way: segmenter.results}
                 times = [[*time_side_by_side(candidate, clip, 2).values()] for clip in clips]
@@ -145,7 +145,7 @@ class Breadth:
         row("CPU ms a frame", "size", "echo node", "`segmentation_node`", "`anytime_node`")
         for size, (method, classes) in self._cases():
             stream = Stream(
-                self._footage(size) / "images", "", 16, NODE_RATE, NODE_FRAMES, self._frames
+                self._footage(size) / "images", "", 0, "", NODE_RATE, NODE_FRAMES, self._frames
             )
             options = [f"{name}:={value}" for name, value in SETTINGS.get(method, {}).items()]
             cells = dict.fromkeys(["echo node", "segmentation_node", "anytime_node"], "")

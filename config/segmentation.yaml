@@ -28,8 +28,11 @@
     # 0.0 to 60000.0.
     max_latency_ms: 250.0
 
-    # How many bits of a 16-bit encoding the camera fills, from the lowest. From 8 to 16.
-    bit_depth: 16
+    # How many low bits of 16-bit frames the camera fills, from 8 to 16; 0 infers it.
+    bit_depth: 0
+
+    # The frames' true encoding, such as yuyv, if their driver mislabels them.
+    encoding: ""
 
     # Smooth class scores across the image, except with a context model.
     smoothing: true

@@ -16,15 +16,18 @@ from rfseg_ros.settings import MAX_FILE_PIXELS
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 _INTERRUPTED = 130
 _ROS_ADVICE = "source a ROS 2 installation, or install the 'ros-wheels' extra"
+_BAGS_ADVICE = "pip install rosbags mcap, or the 'bags' extra"
 _ADVICE = {
+    "av": "videos need PyAV, so run `pip install av`",
     "cv2": "install your system's python3-opencv, or the 'opencv' extra",
     "cv_bridge": _ROS_ADVICE,
     "matplotlib": "install your system's python3-matplotlib, or the 'plots' extra",
+    "mcap": _BAGS_ADVICE,
     "numba": f"install it for {sys.executable}, as the README's section 'On a robot' shows",
     "numpy": "install your system's python3-numpy",
     "onnxruntime": "install the 'rivals' extra",
     "rclpy": _ROS_ADVICE,
-    "rosbags": "pip install rosbags, or the 'bags' extra",
+    "rosbags": _BAGS_ADVICE,
     "tqdm": "install your system's python3-tqdm",
     "vision_msgs": "Nav2 needs its label_info, so run rosdep, or install ros-DISTRO-vision-msgs",
 }
@@ -36,7 +39,6 @@ def run_program(name: str, body: Callable[[], None], most_pixels: int = MAX_FILE
     os.environ["OPENCV_IO_MAX_IMAGE_PIXELS"] = str(most_pixels)
     # OpenCV's own messages would only repeat ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if sys.stdout and sys.stdout is sys.__stdout__:
         sys.stdout = _outlasting_its_reader(sys.stdout)
     if sys.stderr and sys.stderr is sys.__stderr__:

@@ -233,15 +233,30 @@ _METHODS_WITH = {
 @dataclass(frozen=True)
 class CameraSettings(Settings):
     bit_depth: int = setting(
-        16,
-        "How many bits of a 16-bit encoding the camera fills, from the lowest.",
-        limits=(8, 16),
+        0,
+        "How many low bits of 16-bit frames the camera fills, from 8 up; 0 infers it.",
+        limits=(0, 16),
         live=True,
+    )
+    encoding: str = setting(
+        "", "The frames' true encoding, such as yuyv, if their driver mislabels them.", live=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.bit_depth < 8:
+            raise InputError(f"bit_depth must be 0, or from 8 to 16, not {self.bit_depth}")
+
+
+@dataclass(frozen=True)
+class IgnoreSettings(Settings):
+    ignore_mask: str = setting(
+        "", "The path of an image whose white pixels, such as a bonnet, are labelled 255."
     )
 
 
 @dataclass(frozen=True)
-class NodeSettings(Settings):
+class NodeSettings(IgnoreSettings):
     model: str = setting(DEFAULT_MODEL, "The name of a bundled model, or the path of a model file.")
     transport: str = setting(
         "auto",
@@ -254,9 +269,6 @@ class NodeSettings(Settings):
         "Label at most this many frames a second; 0 sets no limit.",
         limits=(0.0, 10000.0),
         live=True,
-    )
-    ignore_mask: str = setting(
-        "", "The path of an image whose white pixels, such as a bonnet, are labelled 255."
     )
     output_scale: float = setting(
         1.0,

@@ -1,10 +1,13 @@
 """Bags as recorders write them."""
 
+import av
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
+
+from rfseg_ros.recordings.message_types import COMPRESSED_VIDEO, FFMPEG_PACKET, type_store
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 FIRST_STAMP, PERIOD, DELAY = 1_700_000_000_000_000_000, 100_000_000, 7_000_000
@@ -49,8 +52,50 @@ def _fields(frame, kind):
         return 1, 1, frame, 0, 4, np.zeros(4, np.uint8)
     if kind == COMPRESSED:
         return "rgb8; png compressed bgr8", cv2.imencode(".png", frame)[1].ravel()
-    height, width, _ = frame.shape
+    height, width, *_ = frame.shape
+    if frame.dtype == np.uint16:
+        encoding, data = "mono16" if frame.ndim == 2 else "bgr16", frame.ravel().view(np.uint8)
+        return height, width, encoding, 0, len(data) // height, data
     return height, width, "rgb8", 0, 3 * width, frame[..., ::-1].ravel()
+
+
+def serialized_image(frame, is_ros1):
+    store = type_store(is_ros1)
+    time = store.types["builtin_interfaces/msg/Time"](5, 0)
+    header = store.types["std_msgs/msg/Header"](*[0] * is_ros1, time, "optical")
+    serialize = store.serialize_ros1 if is_ros1 else store.serialize_cdr
+    return bytes(serialize(store.types[RAW](header, *_fields(frame, RAW)), RAW))
+
+
+def encode_stream(frames, codec, key_period):
+    """With frames out of order, and the parameter sets before each key frame."""
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.height, encoder.width, _ = frames[0].shape
+    encoder.pix_fmt, encoder.framerate = "yuv420p", 10
+    settings = f"keyint={key_period}:scenecut=0:open-gop=0:bframes=1:b-adapt=0:repeat-headers=1"
+    encoder.options = {f"{codec[3:]}-params": settings + ":log-level=none" * (codec == "libx265")}
+    pictures = [av.VideoFrame.from_ndarray(frame, "bgr24") for frame in frames]
+    for number, picture in enumerate(pictures):
+        picture.pts = number
+    return [packet for picture in [*pictures, None] for packet in encoder.encode(picture)]
+
+
+def write_stream_bag(path, packets, kind, codec):
+    store, name = type_store(), {"libx264": "h264", "libx265": "h265"}[codec]
+    with rosbag2.Writer(path, version=9) as writer:
+        connection = writer.add_connection("/camera/video", kind, typestore=store)
+        for number, packet in enumerate(packets):
+            stamp, data = FIRST_STAMP + packet.pts * PERIOD, np.frombuffer(packet, np.uint8)
+            time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
+            header = store.types["std_msgs/msg/Header"](time, "optical")
+            fields = {
+                COMPRESSED: (header, name, data),
+                FFMPEG_PACKET: (header, 0, 0, codec, packet.pts, 0, False, data),
+                COMPRESSED_VIDEO: (time, "optical", data, name),
+            }[kind]
+            message = store.serialize_cdr(store.types[kind](*fields), kind)
+            writer.write(connection, FIRST_STAMP + number * PERIOD, message)
+    return path
 
 
 def read_bag(path):

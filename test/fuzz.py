@@ -79,10 +79,9 @@ def try_a_model(rng, scratch):
 
 def try_a_frame(rng, _):
     import cv2
-    from pictures import ENCODED, FRAME, message
+    from pictures import ENCODED, FRAME, decode, message
 
     from rfseg_ros.grid.working_image import Grid, WorkingImage
-    from rfseg_ros.images.encodings import decode_raw, reduce_compressed, reduce_raw
 
     encoding = rng.choice(list(ENCODED))
     if rng.random() < 0.5:
@@ -91,12 +90,12 @@ def try_a_frame(rng, _):
         for name in rng.choice(["width", "height", "step"], rng.integers(3)):
             setattr(raw, name, sizes[rng.integers(len(sizes))])
         raw.data = scrambled(raw.data, rng)
-        frame = reduce_raw(raw, bits := int(rng.integers(8, 17)), (1, 1)).frame
-        assert (frame == decode_raw(raw, bits)).all()
+        frame = decode(raw, (1, 1), bit_depth=(bits := int(rng.choice([0, *range(8, 17)]))))
+        assert (frame == decode(raw, bit_depth=bits)).all()
     else:
         data = cv2.imencode(rng.choice([".jpg", ".png", ".tiff", ".webp", ".bmp"]), FRAME)[1]
         compressed = SimpleNamespace(format=encoding, data=scrambled(data.tobytes(), rng))
-        frame = reduce_compressed(compressed, 16, (int(rng.integers(1, 24)), 1)).frame
+        frame = decode(compressed, (int(rng.integers(1, 24)), 1))
     assert (frame.dtype, frame.ndim, frame.shape[2]) == ("uint8", 3, 3)
     WorkingImage(Grid(2, 2)).fill(frame)
 

@@ -5,6 +5,9 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from rfseg_ros.images.decoder import Decoder
+from rfseg_ros.settings import CameraSettings
+
 HEIGHT, WIDTH = 16, 24
 ROWS, COLUMNS = np.indices((HEIGHT, WIDTH))
 FRAME = np.dstack([40 + COLUMNS, 120 + ROWS, 200 - COLUMNS]).astype(np.uint8)
@@ -51,4 +54,9 @@ ENCODED = {
     **yuv_layouts(),
     "8UC1": GREY,
     "8UC3": FRAME,
+    "8UC4": EITHER_DEPTH["bgra"],
 }
+
+
+def decode(sent, least=None, **settings):
+    return Decoder(CameraSettings(**settings)).message(sent, least).frame

@@ -74,7 +74,9 @@ def _time_library(source: Path, arguments: Namespace) -> dict[str, Any]:
     if not arguments.json:
         common.state_terms(arguments.model, model)
     rivals = {path.name: OnnxRival(path) for path in arguments.rival}
-    frames = list(islice(open_recording(source, arguments.topic, arguments.bit_depth), _FRAMES))
+    frames = list(
+        islice(open_recording(source, arguments.topic, common.camera_settings(arguments)), _FRAMES)
+    )
     candidates = _realtime_candidates(model, frames) if model.is_realtime else {}
     if model.refinements:
         candidates["anytime stage"] = AnytimeSegmenter(model).refine
@@ -126,7 +128,9 @@ def _time_nodes(source: Path, scratch: Path, arguments: Namespace) -> dict[str, 
     report: dict[str, Any] = {}
     for node, rate in with_bar(measurements, "timing nodes"):
         count = round(arguments.passes * _SECONDS_A_NODE_PASS * rate)
-        stream = Stream(source, arguments.topic, arguments.bit_depth, rate, count, _FRAMES)
+        stream = Stream(
+            source, arguments.topic, arguments.bit_depth, arguments.encoding, rate, count, _FRAMES
+        )
         report |= run_harness([node], stream, scratch / node.name)
     return report
 

@@ -24,11 +24,13 @@ MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree 
 def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
     for name, default, description, _, choices, _ in settings_in(*groups):
         kind: dict[str, Any] = (
-            {"choices": choices} if choices else {"type": type(default), "metavar": "N"}
+            {"choices": choices}
+            if choices
+            else {"type": type(default), "metavar": "TEXT" if default == "" else "N"}
         )
         if isinstance(default, bool):
             kind = {"action": BooleanOptionalAction}
-        text = f"{description} (default: %(default)s)"
+        text = description if default == "" else f"{description} (default: %(default)s)"
         parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=text, **kind)
 
 
@@ -53,11 +55,14 @@ def add_recording(parser: ArgumentParser, otherwise: str = "") -> None:
     add_settings(parser, CameraSettings)
 
 
+def camera_settings(arguments: Namespace) -> CameraSettings:
+    return CameraSettings(**chosen_settings(arguments, CameraSettings))
+
+
 def open_recording(arguments: Namespace) -> "Recording":
     from rfseg_ros.recordings import opening
 
-    camera = CameraSettings(arguments.bit_depth)
-    return opening.open_recording(arguments.input, arguments.topic, camera.bit_depth)
+    return opening.open_recording(arguments.input, arguments.topic, camera_settings(arguments))
 
 
 def add_sequence_option(parser: ArgumentParser) -> None:

@@ -57,12 +57,15 @@ def run(arguments: Namespace) -> None:
     with TemporaryDirectory() as temporary:
         scratch, heard = Path(temporary), Path(temporary, "heard")
         source = arguments.input or _render(scratch / "stream", arguments.frames)
-        recording = open_recording(source, arguments.topic, arguments.bit_depth)
+        recording = open_recording(source, arguments.topic, common.camera_settings(arguments))
         count = sum(1 for _ in islice(recording, arguments.frames))
         model = arguments.model or (DEFAULT_MODEL if arguments.input else _train(scratch))
         common.state_terms(model, loaded := load_model(model))
+        recording.checks.model_in_colour = loaded.in_colour
         print(f"Streaming {count} frames at {_RATE:.0f} Hz through the nodes")
-        stream = Stream(source, arguments.topic, arguments.bit_depth, _RATE, count)
+        stream = Stream(
+            source, arguments.topic, arguments.bit_depth, arguments.encoding, _RATE, count
+        )
         common.print_measurements(run_harness(nodes_for(model), stream, heard, keep_masks=True))
         if not arguments.input and not arguments.model:
             _score(scratch / "stream", Records(heard))
@@ -112,7 +115,7 @@ def _draw(
 ) -> None:
     from rfseg_ros.images.drawing import Palette, montage
     from rfseg_ros.images.files import write_image
-    from rfseg_ros.recordings.video import write_video
+    from rfseg_ros.recordings.video_writer import write_video
     from rfseg_ros.ros.harness.records import BEST, MASK, REFINEMENTS
 
     palette = Palette(classes)

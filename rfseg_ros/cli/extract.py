@@ -44,7 +44,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import load_model
-    from rfseg_ros.images.files import by_stem, read_image, write_image
+    from rfseg_ros.images.files import by_stem, read_image
+    from rfseg_ros.images.marks import read_mark, write_marked
     from rfseg_ros.recordings import selection
 
     _COUNT.check(arguments.count)
@@ -60,13 +61,17 @@ def run(arguments: Namespace) -> None:
 
     if model:
         common.state_terms(arguments.model, model)
+        recording.checks.model_in_colour = model.in_colour
     entries = with_bar(recording.entries(), "looking", recording.length)
     candidates = selection.scan_frames(recording, entries, _uncertainty(model) if model else None)
     # Two flights of one name must not share frames' names, or labels would meet the wrong pictures.
     checksum = zlib.crc32(candidates[0].thumbnail.data)
     prefix = f"{recording.path.resolve().stem.lstrip('.')}_{checksum:08x}"
     places = {each.name: folder / f"{prefix}_{each.name}.png" for each in candidates}
-    had = {name for name, path in places.items() if path.exists()}
+    # A frame may have come by another way, as from one file of this bag.
+    marks = {each.name: b"frame %08x" % zlib.crc32(each.thumbnail.data) for each in candidates}
+    present = set(map(read_mark, folder.glob("*.png")))
+    had = {name for name, path in places.items() if marks[name] in present or path.exists()}
     pick = selection.select_uncertain if model else selection.select_core_set
     paths = {name: places[name] for name in pick(candidates, arguments.count, had)}
     if not paths:
@@ -77,7 +82,7 @@ def run(arguments: Namespace) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for entry in with_bar(recording.entries(), "saving", recording.length):
         if entry.name in paths:
-            write_image(paths[entry.name], entry.decode())
+            write_marked(paths[entry.name], entry.decode(None).frame, marks[entry.name])
     print(f"Wrote {len(paths)} frames to {folder}")
     if model and extras:
         _predict(model, ((path.stem, read_image(path)) for path in paths.values()), *extras)

@@ -2,6 +2,7 @@
 
 examples: rfseg segment photos -o masks              one PNG of class ids for each frame
           rfseg segment photo.jpg -o mask.png
+          rfseg segment photo.jpg -o overlay.jpg     a picture to look at
           rfseg segment drive.mp4 -o overlay.mp4     a video to look at
           rfseg segment my_bag -o masks.mcap         a bag with the nodes' topics
 """
@@ -13,22 +14,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
-from rfseg_ros.errors import InputError, warn
+from rfseg_ros.errors import InputError
 from rfseg_ros.progress import with_bar
-from rfseg_ros.settings import DEFAULT_MODEL, AnytimeSettings, SegmenterSettings
+from rfseg_ros.settings import DEFAULT_MODEL, AnytimeSettings, IgnoreSettings, SegmenterSettings
 
 if TYPE_CHECKING:
     from rfseg_ros import Model, Result
+    from rfseg_ros.images.ignore_mask import IgnoreMask
     from rfseg_ros.recordings.recording import RecordedFrame, Recording
     from rfseg_ros.segmentation.choice import AnySegmenter
 
     Labelled = Iterator[tuple[RecordedFrame, Any, Result]]
 
+_STILLS, _VIDEOS = (".jpg", ".jpeg"), (".mp4", ".avi")
+
 
 def configure(parser: ArgumentParser) -> None:
     common.add_recording(parser)
     parser.add_argument(
-        "-o", "--output", required=True, help="a folder, or a .png, .mp4, .avi or .mcap file"
+        "-o", "--output", required=True, help="a folder, or a .png, .jpg, .mp4, .avi or .mcap file"
     )
     parser.add_argument("--model", default=DEFAULT_MODEL, help=common.MODEL_HELP)
     parser.add_argument(
@@ -36,48 +40,40 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace existing output")
     common.add_sequence_option(parser)
-    common.add_settings(parser, SegmenterSettings, AnytimeSettings)
+    common.add_settings(parser, IgnoreSettings, SegmenterSettings, AnytimeSettings)
 
 
 def run(arguments: Namespace) -> None:
     from rfseg_ros import load_model
-    from rfseg_ros.images.drawing import Palette
-    from rfseg_ros.images.files import write_image
-    from rfseg_ros.recordings.video import VIDEO_CODECS, write_video
+    from rfseg_ros.images.ignore_mask import IgnoreMask
 
     recording, output = common.open_recording(arguments), Path(arguments.output)
     to_folder = (
         output.is_dir() or arguments.output.endswith("/") or not output.suffix[1:2].isalpha()
     )
-    model = load_model(arguments.model)
-    segmenter = _choose_segmenter(arguments, model, recording)
-    to_video = not to_folder and output.suffix.lower() in VIDEO_CODECS
-    labelled = _one_ahead(
-        _label(recording, segmenter, None if to_video else model.grid.working_size)
-    )
-    old_files = _check_output(recording, output, to_folder, arguments.overwrite)
+    suffix = "" if to_folder else output.suffix.lower()
+    model, ignored = load_model(arguments.model), IgnoreMask(arguments.ignore_mask)
+    recording.checks.model_in_colour = model.in_colour
+    segmenter = _choose_segmenter(arguments, model, recording, ignored)
+    is_overlay = suffix in _STILLS + _VIDEOS
+    least = None if is_overlay else model.grid.working_size
+    labelled = _one_ahead(_label(recording, segmenter, least))
+    if Path(arguments.ignore_mask).expanduser().resolve() == output.resolve() and suffix:
+        raise InputError(f"{output} is the ignore_mask; choose another output")
+    replaced = _check_output(recording, output, suffix, arguments.overwrite)
     common.state_terms(arguments.model, model)
     (output if to_folder else output.parent).mkdir(parents=True, exist_ok=True)
-    if to_folder:
-        for entry, _, result in labelled:
-            write_image(path := output / f"{entry.name}.png", result.mask)
-            old_files.discard(path)
-        if old_files:
-            warn(f"{len(old_files)} older files remain among the masks, from {min(old_files)} on")
-    elif output.suffix.lower() == ".mcap":
-        _write_bag(output, labelled, model, arguments.min_confidence)
-    elif output.suffix.lower() == ".png":
-        [(_, _, result)] = labelled
-        write_image(output, result.mask)
+    if is_overlay:
+        _write_overlay(output, labelled, model, ignored, recording)
+    elif suffix == ".mcap":
+        _write_bag(output, labelled, model, ignored, arguments.min_confidence)
     else:
-        palette = Palette(model.classes)
-        overlays = (palette.overlay(frame, result.mask) for _, frame, result in labelled)
-        write_video(output, map(palette.with_legend, overlays), recording.rate)
+        _write_masks(output, labelled, ignored, replaced if to_folder else set())
     print(f"Wrote {output}")
 
 
 def _choose_segmenter(
-    arguments: Namespace, model: "Model", recording: "Recording"
+    arguments: Namespace, model: "Model", recording: "Recording", ignored: "IgnoreMask"
 ) -> "AnySegmenter":
     from rfseg_ros.segmentation.choice import choose_segmenters
 
@@ -89,6 +85,7 @@ def _choose_segmenter(
         model,
         "best" if arguments.anytime else "quickest",
         sequence=arguments.sequence or recording.is_sequence,
+        ignored=ignored.where,
         **common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings),
     )
     return segmenter
@@ -99,14 +96,10 @@ def _label(
 ) -> "Labelled":
     """Frames are decoded only as far as the size `least` needs, or else whole."""
     from rfseg_ros.grid.propagation import Origin
-    from rfseg_ros.images.reduced import ReducedFrame
     from rfseg_ros.segmentation.result import BlindFrames
 
-    def read(entry: "RecordedFrame") -> ReducedFrame:
-        return entry.decode_reduced(least) if least else ReducedFrame.whole(entry.decode())
-
     blind, entries = BlindFrames(), with_bar(recording.entries(), "labelling", recording.length)
-    for entry, (frame, shape) in recording.read(entries, read):
+    for entry, (frame, shape) in recording.read(entries, least):
         result = segmenter.best_result(frame, shape, Origin(entry.stamp))
         blind.add(entry.name, result)
         yield entry, frame, result
@@ -122,34 +115,75 @@ def _one_ahead(labelled: "Labelled") -> "Labelled":
             yield current
 
 
-def _write_bag(path: Path, labelled: "Labelled", model: "Model", threshold: float) -> None:
+def _write_masks(
+    output: Path, labelled: "Labelled", ignored: "IgnoreMask", earlier: set[Path]
+) -> None:
+    """The earlier masks go before the first new one comes, so a run that fails mixes none."""
+    from rfseg_ros.cli.mask_files import write_mask
+
+    to_folder = output.is_dir()
+    for entry, _, result in labelled:
+        while earlier:
+            earlier.pop().unlink()
+        write_mask(
+            output / f"{entry.name}.png" if to_folder else output, ignored.unlabel(result.mask)
+        )
+
+
+def _write_overlay(
+    path: Path, labelled: "Labelled", model: "Model", ignored: "IgnoreMask", recording: "Recording"
+) -> None:
+    from rfseg_ros.images.drawing import Palette
+    from rfseg_ros.images.files import write_image
+
+    palette = Palette(model.classes)
+    overlays = (
+        palette.with_legend(palette.overlay(frame, ignored.unlabel(result.mask)))
+        for _, frame, result in labelled
+    )
+    if path.suffix.lower() in _STILLS:
+        write_image(path, *overlays)
+    else:
+        from rfseg_ros.recordings.video_writer import write_video  # needs an extra
+
+        write_video(path, overlays, recording.rate)
+
+
+def _write_bag(
+    path: Path, labelled: "Labelled", model: "Model", ignored: "IgnoreMask", threshold: float
+) -> None:
     from rfseg_ros.recordings.bag_writer import writing_bag
 
     with writing_bag(path) as bag:
         for number, (entry, _, result) in enumerate(labelled):
             if not number:
                 bag.write_classes("/segmentation/label_info", entry, model.classes, threshold)
-            bag.write_image("/segmentation/mask", entry, result.mask)
-            bag.write_image("/segmentation/confidence", entry, result.confidence)
+            bag.write_image("/segmentation/mask", entry, ignored.unlabel(result.mask))
+            bag.write_image("/segmentation/confidence", entry, ignored.zero(result.confidence))
 
 
-def _check_output(
-    recording: "Recording", output: Path, to_folder: bool, overwrite: bool
-) -> set[Path]:
-    """Returns the existing files that the output may replace."""
+def _check_output(recording: "Recording", output: Path, suffix: str, overwrite: bool) -> set[Path]:
+    """Returns the existing files that the output replaces. A folder has no `suffix`."""
+    from rfseg_ros.cli import mask_files
     from rfseg_ros.images.files import by_stem
-    from rfseg_ros.recordings.video import VIDEO_CODECS
 
     is_one_image = not recording.is_sequence and recording.length == 1
-    if not to_folder:
-        if output.suffix.lower() not in [*VIDEO_CODECS, ".mcap", *[".png"] * is_one_image]:
-            raise InputError(
-                f"{output} must be a folder, an .mp4, .avi or .mcap, or a .png for one image"
-            )
+    if suffix not in ("", ".mcap", *_VIDEOS) and not (
+        is_one_image and suffix in (".png", *_STILLS)
+    ):
+        raise InputError(
+            f"{output} must be a folder, an .mp4, .avi or .mcap, or a .png or .jpg for one image"
+        )
+    if suffix:
         targets = [output]
     elif recording.is_sequence:
         targets = list(output.glob("[0-9]" * 6 + "*.png"))
     else:
         targets = [output / f"{path.stem}.png" for path in by_stem(recording.files).values()]
+    if not suffix:
+        targets += mask_files.earlier_masks(output)
     recording.check_outputs(output, *targets)
+    mask_files.check_is_no_label_folder(output.parent if suffix else output)
+    if suffix in ("", ".png"):
+        mask_files.check_are_ours(targets)
     return common.check_replaceable(targets, overwrite)

@@ -30,11 +30,13 @@ class ReducedFrame(NamedTuple):
         return cls(frame, (frame.shape[0], frame.shape[1]))
 
 
-def decode_reduced(data: bytes, flags: int, name: object, least: Size) -> ReducedFrame:
-    """Decode an image in colour, and a JPEG at the smallest scale that still has this size."""
+def decode_reduced(data: bytes, flags: int, name: object, least: Size | None) -> ReducedFrame:
+    """Decode an image, and a JPEG at the smallest scale that still has the size `least`."""
     encoded, (height, width) = np.frombuffer(data, np.uint8), _jpeg_shape(data)
     # OpenCV holds the reduced size against its limit, so it must see a vast picture whole.
-    for factor, reduction in _REDUCTIONS.items() if height * width <= MAX_MESSAGE_PIXELS else ():
+    if not least or height * width > MAX_MESSAGE_PIXELS:
+        return ReducedFrame.whole(decode_image(encoded, flags, name))
+    for factor, reduction in _REDUCTIONS.items():
         reduced = -(-height // factor), -(-width // factor)
         # EXIF may turn the picture, which must show in its shape.
         is_telling = reduced[0] != reduced[1] or height == width

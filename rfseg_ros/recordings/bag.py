@@ -1,36 +1,43 @@
 """The frames of one camera topic in a ROS 1 or ROS 2 bag."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.typesys import Stores, get_typestore
 
-from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
-from rfseg_ros.images.encodings import decode_compressed, decode_raw, reduce_compressed, reduce_raw
+from rfseg_ros.images.encodings import video_codec
+from rfseg_ros.images.reduced import ReducedFrame, Size
+from rfseg_ros.recordings import message_types as types
 from rfseg_ros.recordings.bag_file import BagFile
 from rfseg_ros.recordings.recording import SECOND, USUAL_RATE, RecordedFrame, Recording
+from rfseg_ros.settings import CameraSettings
 
-_DECODERS: dict[str, Any] = {
-    "sensor_msgs/msg/Image": (decode_raw, reduce_raw),
-    "sensor_msgs/msg/CompressedImage": (decode_compressed, reduce_compressed),
-}
+_VIDEO_KINDS = types.FFMPEG_PACKET, types.COMPRESSED_VIDEO
+_CAMERA_KINDS = types.IMAGE, types.COMPRESSED_IMAGE, *_VIDEO_KINDS
+_TRANSPORTS = "", "/compressed", "/ffmpeg", "/foxglove"
 _RATE_SAMPLE = 30  # frames
+
+
+class Unpacked(NamedTuple):
+    topic: str
+    kind: str
+    logged: int
+    content: Any  # None if it is damaged
 
 
 class Bag(Recording):
     """Reads the storage files themselves: a recorder that crashed has left no metadata.yaml."""
 
-    def __init__(self, path: Path, files: list[Path], topic: str, bit_depth: int) -> None:
-        super().__init__(path, files)
-        self._parts, self._bit_depth = [BagFile(each) for each in files], bit_depth
+    def __init__(self, path: Path, files: list[Path], topic: str, camera: CameraSettings) -> None:
+        super().__init__(path, files, camera)
+        self._parts = [BagFile(each) for each in files]
         counts: dict[str, int] = {}
-        for name, kind, count in (each for part in self._parts for each in part.topics):
-            if kind in _DECODERS and count != 0:
+        for name, kind, count, _ in (each for part in self._parts for each in part.topics):
+            if kind in _CAMERA_KINDS and count != 0:
                 counts[name] = counts.get(name, 0) + (count or 0)
         self._topic = self._choose(topic, sorted(counts))
         self.length = 0 if any(part.fault for part in self._parts) else counts[self._topic]
@@ -38,44 +45,70 @@ class Bag(Recording):
     def _choose(self, wanted: str, topics: list[str]) -> str:
         if not topics:
             faults = [f"; {part.path.name}: {part.fault}" for part in self._parts if part.fault]
-            raise InputError(f"{self.path} holds no Image or CompressedImage{''.join(faults[:1])}")
-        if not wanted and len(topics) > 1:
+            raise InputError(f"{self.path} holds no images or video{''.join(faults[:1])}")
+        cameras = [each for each in topics if "depth" not in each.lower()] or topics
+        if not wanted and len(cameras) > 1:
             raise InputError(
                 f"{self.path} has several image topics; choose a --topic: {', '.join(topics)}"
             )
-        by_name = {each.strip("/"): each for each in topics}
-        name = (wanted or topics[0]).strip("/")
-        if not (topic := by_name.get(name) or by_name.get(f"{name}/compressed")):
-            raise InputError(f"{self.path} has no images on {wanted}, only on {', '.join(topics)}")
-        return topic
+        by_name, name = (
+            {each.strip("/"): each for each in topics},
+            (wanted or cameras[0]).strip("/"),
+        )
+        for transport in _TRANSPORTS:
+            if topic := by_name.get(name + transport):
+                return topic
+        raise InputError(f"{self.path} has no images on {wanted}, only on {', '.join(topics)}")
 
     @cached_property
     def rate(self) -> float:  # type: ignore[override]
-        times = [entry.logged for entry in islice(self.entries(), _RATE_SAMPLE)]
+        times = [each.logged for each in islice(self._messages([self._topic]), _RATE_SAMPLE)]
         period = float(np.median(np.diff(times))) if len(times) > 1 else 0
         return round(SECOND / period, 2) if SECOND / 1000 <= period <= SECOND * 10 else USUAL_RATE
 
     def entries(self) -> Iterator[RecordedFrame]:
-        number = 0
+        messages = self._messages([self._topic])
+        if not (first := next(messages, None)):
+            return
+        numbered = enumerate(chain([first], messages))
+        pairs = ((self._entry(f"{number:06}", each), each.content) for number, each in numbered)
+        if codec := self._video_codec(first):
+            from rfseg_ros.recordings.video_stream import decode_stream  # needs an extra
+
+            yield from decode_stream(pairs, codec, self._decoder)
+        else:
+            yield from (entry for entry, _ in pairs)
+
+    def _messages(self, topics: Collection[str]) -> Iterator[Unpacked]:
+        frames = 0
         for part in self._parts:
-            store = get_typestore(Stores.ROS1_NOETIC if part.is_ros1 else Stores.ROS2_HUMBLE)
-            unpack = store.deserialize_ros1 if part.is_ros1 else store.deserialize_cdr
-            for kind, logged, data in part.messages(self._topic):
-                yield self._entry(f"{number:06}", partial(unpack, data, kind), kind, logged)
-                number += 1
-            if part.fault:
-                self._warn(f"{part.path} breaks off after {number} frames of the bag: {part.fault}")
+            in_ros1 = {each.name for each in part.topics if each.is_ros1}
+            for topic, kind, logged, data in part.messages(topics):
+                yield Unpacked(topic, kind, logged, types.unpack(data, kind, topic in in_ros1))
+                frames += topic == self._topic
+            if part.fault and self._topic in topics:
+                self._warn(f"{part.path} breaks off after {frames} frames of the bag: {part.fault}")
 
-    def _entry(self, name: str, unpack: Any, kind: str, logged: int) -> RecordedFrame:
-        def refuse() -> Array:
-            raise InputError("its message is damaged")
+    def _entry(self, name: str, message: Unpacked) -> RecordedFrame:
+        _, kind, logged, content = message
+        if content is None:
+            return RecordedFrame(name, _refuse, logged, logged)
+        if kind == types.COMPRESSED_VIDEO:
+            time, frame_id = content.timestamp, content.frame_id
+        else:
+            time, frame_id = content.header.stamp, content.header.frame_id
+        decode = partial(self._decoder.message, content)
+        return RecordedFrame(name, decode, time.sec * SECOND + time.nanosec, logged, frame_id)
 
-        try:
-            message = unpack()
-            stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
-            decode, decode_reduced = (
-                partial(each, message, self._bit_depth) for each in _DECODERS[kind]
-            )
-        except Exception:  # rosbags raises several kinds
-            return RecordedFrame(name, refuse, logged, logged)
-        return RecordedFrame(name, decode, stamp, logged, message.header.frame_id, decode_reduced)
+    def _video_codec(self, first: Unpacked) -> str:
+        if first.kind == types.IMAGE:
+            return ""
+        field = "encoding" if first.kind == types.FFMPEG_PACKET else "format"
+        name = getattr(first.content, field, "")
+        if first.kind in _VIDEO_KINDS and not video_codec(name):
+            raise InputError(f"{self._topic} is a video stream in the unknown codec {name[:40]!r}")
+        return video_codec(name)
+
+
+def _refuse(_: Size | None) -> ReducedFrame:
+    raise InputError("its message is damaged")

@@ -7,19 +7,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from rosbags import interfaces, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.files import replacing
 from rfseg_ros.labels import LabelClass, names_by_id
+from rfseg_ros.recordings.message_types import IMAGE, LABEL_INFO, VISION_CLASS, type_store
 from rfseg_ros.recordings.recording import SECOND, RecordedFrame
 
-IMAGE, LABEL_INFO = "sensor_msgs/msg/Image", "vision_msgs/msg/LabelInfo"
-_VISION_CLASS = "vision_msgs/msg/VisionClass"
-_DEFINITIONS = {
-    _VISION_CLASS: "uint16 class_id\nstring class_name",
-    LABEL_INFO: "std_msgs/Header header\nvision_msgs/VisionClass[] class_map\nfloat32 threshold",
-}
 _FOREVER = interfaces.QosTime(2**31 - 1, 2**32 - 1)
 # So that `ros2 bag play` gives the class names to late subscribers too.
 _LATCHED = interfaces.Qos(
@@ -37,9 +31,7 @@ _LATCHED = interfaces.Qos(
 
 class BagWriter:
     def __init__(self, writer: rosbag2.Writer) -> None:
-        self._writer, self._store = writer, get_typestore(Stores.ROS2_HUMBLE)
-        for kind, text in _DEFINITIONS.items():
-            self._store.register(get_types_from_msg(text, kind))
+        self._writer, self._store = writer, type_store()
         self._connections: dict[str, Any] = {}
 
     def write_image(self, topic: str, entry: RecordedFrame, image: Array) -> None:
@@ -51,7 +43,7 @@ class BagWriter:
     def write_classes(
         self, topic: str, entry: RecordedFrame, classes: Sequence[LabelClass], threshold: float
     ) -> None:
-        entries = [self._store.types[_VISION_CLASS](*each) for each in names_by_id(classes).items()]
+        entries = [self._store.types[VISION_CLASS](*each) for each in names_by_id(classes).items()]
         self._write(topic, LABEL_INFO, entry.logged, self._header(entry), entries, threshold)
 
     def write_serialized(self, topic: str, kind: str, logged: int, data: Any) -> None:

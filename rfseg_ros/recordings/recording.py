@@ -2,32 +2,30 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError, warn
+from rfseg_ros.images.decoder import SURVEYED_FRAMES, Decoder
+from rfseg_ros.images.input_checks import InputWarnings
 from rfseg_ros.images.reduced import ReducedFrame, Size
-
-Read = TypeVar("Read")
+from rfseg_ros.settings import CameraSettings
 
 USUAL_RATE = 30.0
 SECOND = 10**9
 
 
 class RecordedFrame(NamedTuple):
-    """A frame that is yet to be decoded, which must happen before the next is read."""
+    """A frame that is yet to be decoded."""
 
     name: str  # its file's stem, or its number
-    decode: Callable[[], Array]
+    decode: Callable[[Size | None], ReducedFrame]  # as little as gives this size, or else whole
     stamp: int  # nanoseconds, by the camera
     logged: int  # nanoseconds, by the recorder
     frame_id: str = "camera"
-    shortcut: Callable[[Size], ReducedFrame] | None = None
-
-    def decode_reduced(self, least: Size) -> ReducedFrame:
-        """Decode as little as gives this size."""
-        return self.shortcut(least) if self.shortcut else ReducedFrame.whole(self.decode())
 
 
 class Recording(ABC):
@@ -37,36 +35,36 @@ class Recording(ABC):
     length: int  # as claimed; 0 if unknown
     rate = USUAL_RATE
 
-    def __init__(self, path: Path, files: list[Path]) -> None:
+    def __init__(self, path: Path, files: list[Path], camera: CameraSettings) -> None:
         self.path, self.files = path, files
+        self._decoder = self._create_decoder(camera)
+        self.checks = InputWarnings(self._decoder)
         self._warnings: set[str] = set()
 
     @abstractmethod
     def entries(self) -> Iterator[RecordedFrame]: ...
 
-    def decoded(self, entries: Iterable[RecordedFrame]) -> Iterator[tuple[RecordedFrame, Array]]:
-        return self.read(entries, lambda entry: entry.decode())
-
     def read(
-        self, entries: Iterable[RecordedFrame], decode: Callable[[RecordedFrame], Read]
-    ) -> Iterator[tuple[RecordedFrame, Read]]:
+        self, entries: Iterable[RecordedFrame], least: Size | None = None
+    ) -> Iterator[tuple[RecordedFrame, ReducedFrame]]:
         """Leaves out bad frames, as the nodes do."""
         good, bad, first = 0, 0, ""
         for entry in entries:
             try:
-                frame = decode(entry)
+                decoded = entry.decode(least)
             except InputError as error:
                 bad, first = bad + 1, first or f"frame {entry.name}: {error}"
             else:
                 good += 1
-                yield entry, frame
+                self.checks.add(decoded.frame)
+                yield entry, decoded
         if not good:
             raise InputError(f"{self.path} has no usable frame. {first}")
         if bad:
             self._warn(f"left out {bad} bad frames of {self.path}; the first is {first}")
 
     def __iter__(self) -> Iterator[Array]:
-        return (frame for _, frame in self.decoded(self.entries()))
+        return (frame for _, (frame, _) in self.read(self.entries()))
 
     def check_outputs(self, *outputs: Path) -> None:
         """Refuse any that is the recording, or would become a part of it."""
@@ -76,6 +74,14 @@ class Recording(ABC):
                 raise InputError(f"{path} is the input; choose another output")
             if path.suffix.lower() == ".mcap" and path.resolve().parent in sources:
                 raise InputError(f"{path} would become a part of the input; choose another folder")
+
+    def _create_decoder(self, camera: CameraSettings) -> Decoder:
+        def survey() -> None:
+            with suppress(InputError):
+                for entry in islice(self.entries(), SURVEYED_FRAMES):
+                    entry.decode(None)
+
+        return Decoder(camera, survey)
 
     def _warn(self, message: str) -> None:
         """Once, however often the recording is read."""

@@ -36,9 +36,7 @@ def scan_frames(
             if number % step == 0:
                 yield entry
 
-    for entry, (frame, _) in recording.read(
-        spaced(), lambda entry: entry.decode_reduced(_REDUCED_SIZE)
-    ):
+    for entry, (frame, _) in recording.read(spaced(), _REDUCED_SIZE):
         sparse = 1 + min(frame.shape[:2]) // (8 * _THUMBNAIL[1])
         thumbnail = cv2.resize(frame[::sparse, ::sparse], _THUMBNAIL, interpolation=cv2.INTER_AREA)
         found.append(
@@ -90,8 +88,10 @@ def _select(
     """`gain` rates the candidates, given each one's distance to the nearest pick so far."""
     before = np.array([each.name in had for each in candidates])
     nearest, picked = distances[before].min(axis=0, initial=np.inf), before.copy()
-    for _ in range(min(count, int((~before).sum()))):
-        best = np.where(picked, -np.inf, gain(nearest)).argmax()
+    for _ in range(count):
+        if not nearest.any():  # each frame is, or is a copy of, one that is picked
+            break
+        best = np.where(nearest == 0, -np.inf, gain(nearest)).argmax()
         picked[best], nearest = True, np.minimum(nearest, distances[best])
     return [candidates[index].name for index in np.flatnonzero(picked & ~before)]
 

@@ -6,12 +6,13 @@ from typing import Any
 from rclpy.node import Node
 
 from rfseg_ros.forests.model_file import describe_use, load_model
+from rfseg_ros.images.ignore_mask import IgnoreMask
 from rfseg_ros.ros.diagnostics.health import RATE_CAP, Health
 from rfseg_ros.ros.diagnostics.reporter import Reporter
 from rfseg_ros.ros.inputs.camera import Camera, Frame, raw_topic, stamp_of
 from rfseg_ros.ros.inputs.rate_cap import RateCap
 from rfseg_ros.ros.outputs.camera_info import ScaledCameraInfo
-from rfseg_ros.ros.outputs.topics import IgnoreMask, Outputs
+from rfseg_ros.ros.outputs.topics import Outputs
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.session import Session
 from rfseg_ros.ros.transport import advice_on_losses, receive_buffer_limit, users_configuration

@@ -35,8 +35,8 @@ class ReplayNode(Node):
         self._settings = settings = parameters[ReplaySettings]
         if not settings.input:
             raise InputError("the parameter input must name a bag, a video or a folder of images")
-        path, bit_depth = Path(settings.input).expanduser(), parameters[CameraSettings].bit_depth
-        self._recording = open_recording(path, settings.topic, bit_depth)
+        path = Path(settings.input).expanduser()
+        self._recording = open_recording(path, settings.topic, parameters[CameraSettings])
         self._camera = self.create_publisher(Image, "image", _QUEUE_DEPTH)
         if settings.record:
             self._record(Path(settings.record).expanduser())
@@ -51,7 +51,8 @@ class ReplayNode(Node):
             self._output.close()
 
     def _record(self, path: Path) -> None:
-        from rfseg_ros.recordings.bag_writer import IMAGE, LABEL_INFO, writing_bag  # needs an extra
+        from rfseg_ros.recordings.bag_writer import writing_bag  # needs an extra
+        from rfseg_ros.recordings.message_types import IMAGE, LABEL_INFO
 
         def write(topic: str, kind: str, data: bytes) -> None:
             bag.write_serialized(topic, kind, time.time_ns(), data)
@@ -87,7 +88,7 @@ class ReplayNode(Node):
     def _messages(self) -> Iterator[tuple[float, Image]]:
         """Each with the seconds to wait before it."""
         bridge, previous = CvBridge(), None
-        for entry, frame in self._recording.decoded(self._recording.entries()):
+        for entry, (frame, _) in self._recording.read(self._recording.entries()):
             message = bridge.cv2_to_imgmsg(frame, "bgr8")
             message.header.frame_id = entry.frame_id
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(entry.stamp, SECOND)

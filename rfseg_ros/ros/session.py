@@ -11,9 +11,10 @@ from rclpy.node import Node
 from rfseg_ros.arrays import Array
 from rfseg_ros.errors import DAMAGED, FrameError, InputError
 from rfseg_ros.forests.model import Model
-from rfseg_ros.images.input_checks import check_input
+from rfseg_ros.images.decoder import Decoder
+from rfseg_ros.images.input_checks import check_input, describe_depth
 from rfseg_ros.ros.diagnostics.health import Health
-from rfseg_ros.ros.inputs.camera import Frame, decode, decode_reduced, is_16_bit
+from rfseg_ros.ros.inputs.camera import Frame
 from rfseg_ros.ros.outputs.topics import Outputs
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.segmentation.base import BaseSegmenter, Shape
@@ -46,7 +47,8 @@ class Session(ABC, Generic[Kind]):
         self._node, self._segmenter, self._outputs = node, segmenter, outputs
         self._values, self._health = values, health
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self._next_input_check = 0.0
+        self._decoder = Decoder(values[CameraSettings])
+        self._next_input_check, self._depth_note = 0.0, ""
         outputs.label_info.publish(segmenter.settings.min_confidence)
 
     @abstractmethod
@@ -55,7 +57,11 @@ class Session(ABC, Generic[Kind]):
 
     def apply_settings(self) -> None:
         """Raises an `InputError` if the model has no use for them."""
+        decoder, camera = self._decoder, self._values[CameraSettings]
+        if camera != decoder.settings:
+            decoder = Decoder(camera)
         self._segmenter.settings = settings = self._values[self.settings_group]
+        self._decoder = decoder
         self._segmenter.reset()
         self._outputs.label_info.publish(settings.min_confidence)
 
@@ -71,20 +77,21 @@ class Session(ABC, Generic[Kind]):
 
     def _decode(self, message: Frame) -> tuple[Array, Shape]:
         """A frame for the segmenter, and the shape for its mask."""
-        bit_depth, model = self._values[CameraSettings].bit_depth, self._segmenter.model
-        frame, shape = decode_reduced(message, bit_depth, model.grid.working_size)
+        decoder, model = self._decoder, self._segmenter.model
+        frame, shape = decoder.message(message, model.grid.working_size)
         if (now := time.monotonic()) >= self._next_input_check:
             self._next_input_check = now + _INPUT_CHECK_PERIOD
-            bits = bit_depth if is_16_bit(message) else None
-            self._health.note_input(check_input(frame, bits, model.in_colour))
+            self._health.note_input(check_input(frame, decoder, model.in_colour))
+            if (note := describe_depth(decoder)) not in ("", self._depth_note):
+                self._depth_note = note
+                self._node.get_logger().info(note)
         scale = self._values[NodeSettings].output_scale
         height, width = (max(round(side * scale), 1) for side in shape)
         return frame, (height, width)
 
     def _publish(self, message: Frame, result: Result) -> None:
         self._health.note_blindness(result.blindness, result.blind_share)
-        bit_depth = self._values[CameraSettings].bit_depth
-        self._outputs.publish(message.header, result, lambda: decode(message, bit_depth))
+        self._outputs.publish(message.header, result, lambda: self._decoder.message(message).frame)
 
     def _drop(self, error: InputError) -> None:
         self._segmenter.reset()

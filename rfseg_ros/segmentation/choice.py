@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.segmentation.anytime import AnytimeSegmenter
@@ -25,6 +26,7 @@ def choose_segmenters(
     model: Model,
     wanted: Literal["all", "quickest", "best"] = "all",
     sequence: bool = False,
+    ignored: Array | None = None,
     **settings: Any,
 ) -> list[AnySegmenter]:
     """Of those that can run the model, the real-time one first, each with its own settings.
@@ -40,7 +42,7 @@ def choose_segmenters(
     _refuse_unused(settings, kinds, sequence)
     if not sequence:
         settings = settings | {"propagation": False}
-    return [kind(model, **_own(settings, _GROUPS[kind])) for kind in kinds]
+    return [kind(model, ignored=ignored, **_own(settings, _GROUPS[kind])) for kind in kinds]
 
 
 def _own(settings: dict[str, Any], group: type[Settings]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
 from rfseg_ros.cli.main import main
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.recordings.opening import open_recording
-from rfseg_ros.recordings.video import write_video
+from rfseg_ros.recordings.video_writer import write_video
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_a_video_that_is_cut_short_or_damaged_is_reported(rfseg, video, tmp_path
     assert main(["segment", str(video), "-o", "masks.v2", "--overwrite"]) == 0
     warnings = capsys.readouterr().err
     assert "ended after 3 of the 5 frames" in warnings
-    assert "2 older files remain among the masks, from masks.v2/000003.png" in warnings
+    assert len(list(tmp_path.glob("masks.v2/*"))) == 3
 
     video.write_bytes(
         intact[: starts[2]] + bytes(starts[3] - starts[2] - 8) + intact[starts[3] - 8 :]
@@ -182,18 +182,22 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("segment data/images -o masks --topic /image", "not a bag"),
         ("segment lost -o masks", "lost does not exist"),
         ("segment data/labelmap.txt -o masks", "not a bag, an image or a video"),
-        ("segment data/images -o data/labels", "pass --overwrite"),
+        ("segment data/images -o data/labels", "a dataset's labels"),
+        ("segment data/images -o data/labels --overwrite", "a dataset's labels"),
+        ("segment data/images/0000.jpg -o data/labels/0000.png --overwrite", "a dataset's labels"),
+        ("segment data/images/0000.jpg -o data/images/0000.jpg --overwrite", "is the input"),
         ("segment data/labels -o data/labels --overwrite", "is the input"),
         ("segment data/labels/0000.png -o data/labels --overwrite", "is the input"),
         ("segment data/images -o mask.png", "must be a folder"),
-        ("segment data/images/0000.jpg -o mask.jpg", "must be a folder"),
+        ("segment data/images/0000.jpg -o mask.tif", "must be a folder"),
         ("segment data/images -o masks --trees 3", "trees does not apply to a boosted"),
         ("segment data/images -o masks --anytime --stages 3", "stages does not apply to anytime"),
         ("segment data/images -o masks --anytime --sequence", "--sequence does not apply"),
         ("segment data/images -o masks --stride 2", "stride does not apply"),
         ("segment data/images -o masks --refresh-period 2", "pass --sequence"),
         ("segment data/images -o masks --no-quadtree --max-variance 2", "without the quadtree"),
-        ("segment data/images -o masks --bit-depth 12", "bit_depth does not apply"),
+        ("segment data/images -o masks --bit-depth 5", "from 8 to 16"),
+        ("segment data/images -o masks --encoding cmyk", "not a known camera encoding"),
         ("evaluate street-context data --stages 3", "stages does not apply to anytime"),
         ("evaluate street-quadtree data --stride 3", "stride does not apply to the real"),
         ("segment data/images -o masks --min-confidence 2", "min_confidence must be from"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pictures import ENCODED, message
 
-from rfseg_ros.images.encodings import decode_raw, reduce_compressed, reduce_raw
+from rfseg_ros.images.decoder import Decoder
 from rfseg_ros.images.reduced import decode_reduced
 
 # An EXIF segment that asks for a quarter turn.
@@ -18,12 +18,12 @@ def picture(width, height):
 
 
 @pytest.mark.parametrize("encoding", ENCODED)
-def test_a_decode_reduced_at_a_raw_frame_shows_the_decoded_pixels(encoding):
+def test_a_view_of_a_raw_frame_shows_the_decoded_pixels(encoding):
     raw = message(encoding, ENCODED[encoding], 5)
-    frame, shape = reduce_raw(raw, 16, (1, 1))
-    assert np.array_equal(frame, decode_raw(raw))
+    frame, shape = Decoder().message(raw, (1, 1))
+    assert np.array_equal(frame, Decoder().message(raw).frame)
     assert shape == (raw.height, raw.width)
-    in_place = encoding in {"rgb8", "bgr8", "rgba8", "bgra8", "mono8", "8UC1", "8UC3"}
+    in_place = encoding in {"rgb8", "bgr8", "rgba8", "bgra8", "mono8", "8UC1", "8UC3", "8UC4"}
     assert np.shares_memory(frame, np.frombuffer(raw.data, np.uint8)) == in_place
 
 
@@ -34,7 +34,7 @@ def test_a_decode_reduced_at_a_raw_frame_shows_the_decoded_pixels(encoding):
 )
 def test_a_jpeg_is_reduced_as_far_as_leaves_the_size_asked_for(size, reduced, progressive):
     data = cv2.imencode(".jpg", picture(*size), [cv2.IMWRITE_JPEG_PROGRESSIVE, progressive])[1]
-    frame, shape = reduce_compressed(SimpleNamespace(format="jpeg", data=data), 16, (40, 30))
+    frame, shape = Decoder().message(SimpleNamespace(format="jpeg", data=data), (40, 30))
     assert (frame.shape[1::-1], shape[::-1]) == (reduced, size)
     assert abs(frame - picture(*reduced).astype(int)).mean() < 3
 

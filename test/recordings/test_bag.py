@@ -7,9 +7,24 @@ import pytest
 
 pytest.importorskip("rosbags")
 
-from bags import DELAY, FIRST_STAMP, PERIOD, write_bag
+from bags import (
+    COMPRESSED,
+    DELAY,
+    FIRST_STAMP,
+    PERIOD,
+    RAW,
+    encode_stream,
+    serialized_image,
+    write_bag,
+    write_stream_bag,
+)
+from mcap.writer import IndexType
+from mcap.writer import Writer as McapWriter
+from rosbags import rosbag1
+from rosbags.rosbag2.storage_mcap import zstd
 
 from rfseg_ros import InputError
+from rfseg_ros.recordings.message_types import COMPRESSED_VIDEO, FFMPEG_PACKET, type_store
 from rfseg_ros.recordings.opening import open_recording
 
 FRAMES = np.random.default_rng(0).integers(256, size=(12, 300, 400, 3), dtype=np.uint8)
@@ -119,3 +134,80 @@ def test_frames_are_read_as_they_are_asked_for(path, storage):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 60 > 3 * peak / FRAMES[0].nbytes
+
+
+def test_a_bag_folder_is_what_its_metadata_lists(tmp_path, capsys):
+    bag = write_bag(tmp_path / "flight", FRAMES[:3], compression="file")
+    packed = storage_file(bag)
+    packed.with_suffix("").write_bytes(zstd.decompress(packed.read_bytes()))  # as a play leaves it
+    assert np.array_equal(list(open_recording(bag)), FRAMES[:3])
+    assert not capsys.readouterr().err
+    storage_file(write_bag(tmp_path / "flight2", FRAMES[3:4])).rename(bag / "other.mcap")
+    assert np.array_equal(list(open_recording(bag)), FRAMES[:3])
+    assert "other.mcap, as metadata.yaml does not list it" in capsys.readouterr().err
+    (bag / "metadata.yaml").rename(tmp_path / "metadata.yaml")
+    assert np.array_equal(list(open_recording(bag)), FRAMES[:4])
+    (tmp_path / "metadata.yaml").rename(bag / "metadata.yaml")
+    for each in bag.glob("flight*"):
+        each.unlink()
+    with pytest.raises(InputError, match=r"flight\.mcap is missing from the bag"):
+        open_recording(bag)
+
+
+def test_a_realsense_viewer_bag_gives_its_colour_frames(tmp_path):
+    store = type_store(is_ros1=True)
+    with rosbag1.Writer(tmp_path / "viewer.bag") as writer:
+        for number, stream in enumerate(["Depth_0", "Color_0"]):
+            topic = f"/device_0/sensor_{number}/{stream}/image/data"
+            data = serialized_image(FRAMES[number], is_ros1=True) + np.float32(0.001).tobytes()
+            writer.write(writer.add_connection(topic, RAW, typestore=store), FIRST_STAMP, data)
+    assert np.array_equal(list(open_recording(tmp_path / "viewer.bag")), FRAMES[1:2])
+
+
+@pytest.mark.parametrize("profile", ["ros1", "ros2", ""])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {},
+        {"use_chunking": False},
+        {"index_types": IndexType.CHUNK},
+        {
+            "index_types": IndexType.NONE,
+            "use_statistics": False,
+            "repeat_channels": False,
+            "repeat_schemas": False,
+        },
+    ],
+)
+def test_whatever_mcaps_own_writer_makes_gives_its_frames(tmp_path, capsys, profile, layout):
+    is_ros1 = profile == "ros1"
+    with (tmp_path / "flight.mcap").open("wb") as file:
+        writer = McapWriter(file, **layout)
+        writer.start(profile)
+        kind, encodings = (
+            ("sensor_msgs/Image", ("ros1msg", "ros1")) if is_ros1 else (RAW, ("ros2msg", "cdr"))
+        )
+        channel = writer.register_channel(
+            "/image", encodings[1], writer.register_schema(kind, encodings[0], b"")
+        )
+        for number, frame in enumerate(FRAMES[:4]):
+            writer.add_message(channel, number, serialized_image(frame, is_ros1), number)
+        writer.finish()
+    recording = open_recording(tmp_path / "flight.mcap")
+    assert np.array_equal(list(recording), FRAMES[:4])
+    assert (recording.length, capsys.readouterr().err) == (4, "")
+
+
+@pytest.mark.parametrize("kind", [COMPRESSED, FFMPEG_PACKET, COMPRESSED_VIDEO])
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_video_stream_gives_each_frame_under_its_own_stamp(tmp_path, capsys, drive, kind, codec):
+    frames = [drive.frame(600 + 3 * step)[0] for step in range(12)]
+    packets = encode_stream(frames, codec, key_period=4)[2:]  # recording began between key frames
+    assert [each.pts for each in packets] != sorted(each.pts for each in packets)
+    recording = open_recording(write_stream_bag(tmp_path / "flight", packets, kind, codec))
+    read = list(recording.read(recording.entries()))
+    assert [entry.stamp for entry, _ in read] == [FIRST_STAMP + PERIOD * n for n in range(4, 12)]
+    for number, (_, (frame, _)) in enumerate(read, 4):
+        errors = abs(frame - np.array(frames, int)).mean(axis=(1, 2, 3))
+        assert (errors.argmin(), errors.min() < 8) == (number, True)
+    assert "left out 2 bad frames" in capsys.readouterr().err

@@ -1,22 +1,25 @@
 import numpy as np
 
+from rfseg_ros.images.reduced import ReducedFrame
 from rfseg_ros.recordings import selection
 from rfseg_ros.recordings.recording import RecordedFrame, Recording
+from rfseg_ros.settings import CameraSettings
 
 
 class Shades(Recording):
     length = 0
 
     def __init__(self, shades):
+        super().__init__(None, [], CameraSettings())
         self._shades, self.decodings = shades, 0
 
     def entries(self):
         for number, shade in enumerate(self._shades):
-            yield RecordedFrame(number, lambda shade=shade: self._decode(shade), 0, 0)
+            yield RecordedFrame(number, lambda _, shade=shade: self._decode(shade), 0, 0)
 
     def _decode(self, shade):
         self.decodings += 1
-        return np.full((9, 9, 3), shade, np.uint8)
+        return ReducedFrame.whole(np.full((9, 9, 3), shade, np.uint8))
 
 
 def scan_frames(shades, uncertainty=None):
@@ -40,9 +43,9 @@ def test_uncertain_frames_come_first_but_not_twice():
     assert selection.select_uncertain(candidates, 1, had={2}) == [5]
 
 
-def test_equal_frames_are_each_picked_once():
+def test_equal_frames_are_picked_only_once():
     for pick in selection.select_core_set, selection.select_uncertain:
-        assert pick(scan_frames([7] * 3), 5) == [0, 1, 2]
+        assert pick(scan_frames([7, 7, 9, 7]), 5) == [0, 2]
 
 
 def test_a_long_recording_of_unknown_length_is_thinned_evenly(monkeypatch):

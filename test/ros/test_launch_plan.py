@@ -45,9 +45,9 @@ def test_a_qos_override_goes_to_the_node_with_that_topic():
 
 
 def test_the_player_waits_for_the_nodes_that_start():
-    assert received("input:=bag rate:=2 realtime:=0 stages:=2", replay=True) == {
-        "anytime_node": {},
-        "replay_node": {"subscribers": 1, "input": "bag", "rate": 2.0},
+    assert received("input:=bag rate:=2 realtime:=0 stages:=2 encoding:=yuyv", replay=True) == {
+        "anytime_node": {"encoding": ""},
+        "replay_node": {"subscribers": 1, "input": "bag", "rate": 2.0, "encoding": "yuyv"},
     }
 
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -13,12 +14,11 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from live import image_message, pixels, with_profile
-from pictures import ENCODED, FRAME, GREY, message
+from pictures import ENCODED, FRAME, GREY, decode, message
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from rfseg_ros import AnytimeSegmenter, Segmenter
-from rfseg_ros.images.encodings import decode_raw
 
 MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
 NODES = pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_every_encoding_gives_the_pictures_mask_and_starts_afresh(rig, start, mo
         sent = Image(**vars(message(encoding, encoded, padding=3, big_endian=number % 4 // 2)))
         sent.header.stamp.sec, sent.header.stamp.nanosec = 1, number
         mask, confidence = map(pixels, rig.exchange(camera, sent, MASK, CONFIDENCE))
-        assert np.array_equal(confidence, segmenter.segment(decode_raw(sent)).confidence)
+        assert np.array_equal(confidence, segmenter.segment(decode(sent)).confidence)
         if not encoding.startswith(("bayer", "yu", "uy", "nv")):  # which lose a little
             picture = np.dstack([GREY] * 3) if encoded is GREY else FRAME
             assert np.array_equal(mask, segmenter.segment(picture).mask)
@@ -67,24 +67,43 @@ def test_bad_compressed_frames_are_dropped_by_cause(rig, start, frame):
     camera, jpeg = start(MASK, kind=CompressedImage), cv2.imencode(".jpg", frame)[1].tobytes()
     size = jpeg.index(b"\xff\xc0") + 5
     vast = jpeg[:size] + (9000).to_bytes(2, "big") * 2 + jpeg[size + 4 :]
+    counts = Counter()
     for cause, words, bad in [
         ("size", "too many pixels", CompressedImage(format="jpeg", data=vast)),
         ("damaged", "cut short", CompressedImage(format="jpeg", data=jpeg[:-99])),
         ("encoding", "depth", CompressedImage(format="16UC1; compressedDepth")),
+        ("encoding", "video stream (H.264); decode it", CompressedImage(format="h264")),
     ]:
         camera.publish(bad)
+        counts[cause] += 1
         status = rig.until_status(words)
-        assert (status["level"], status[f"dropped: {cause}"]) == (DiagnosticStatus.ERROR, "1")
+        assert (status["level"], status[f"dropped: {cause}"]) == (
+            DiagnosticStatus.ERROR,
+            str(counts[cause]),
+        )
     assert not rig.received[MASK]
     assert rig.exchange(camera, CompressedImage(data=jpeg))[0].width == 192
 
 
-def test_a_12_bit_camera_and_a_grey_one_are_flagged(rig, start, model, frame):
-    camera, sent = start(MASK, input_timeout=100), image_message(np.uint16(frame) << 4, 1, "bgr16")
+def test_a_mislabelled_camera_is_flagged_until_its_encoding_is_set(rig, start, model, frame):
+    camera, sent = start(MASK, input_timeout=100), image_message(frame, 1)
+    luma, chroma = np.dsplit(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb), [1])
+    packed = np.dstack([luma, chroma[:, ::2, ::-1].reshape(luma.shape)])
+    sent.encoding, sent.step, sent.data = "yuv422", 2 * sent.width, packed.tobytes()
     rig.exchange(camera, sent)
-    assert rig.until_status("at most 12 bits")["level"] == DiagnosticStatus.ERROR  # too dark
-    assert not rig.set(bit_depth=12)
+    rig.until_status("set encoding")
+    assert "not a known camera encoding" in rig.set(encoding="yuv")
+    assert not rig.set(encoding="yuyv")
+    expected = Segmenter(model).segment(cv2.cvtColor(packed, cv2.COLOR_YUV2BGR_YUY2)).mask
+    assert np.array_equal(pixels(*rig.exchange(camera, sent)), expected)
+
+
+def test_a_12_bit_camera_needs_no_setting_and_a_grey_one_is_flagged(rig, start, model, frame):
+    camera, sent = start(MASK, input_timeout=100), image_message(np.uint16(frame) << 4, 1, "bgr16")
     assert np.array_equal(pixels(*rig.exchange(camera, sent)), Segmenter(model).segment(frame).mask)
+    assert "taken as 12-bit data" in rig.log.read_text()
+    assert not rig.set(bit_depth=16)
+    rig.wait(lambda: rig.exchange(camera, sent) and "at most 12 bits" in rig.status()["message"])
     grey = image_message(frame[..., 1].copy(), 1, "mono8")
     rig.wait(lambda: rig.exchange(camera, grey) and "frames are grey" in rig.status()["message"])
 

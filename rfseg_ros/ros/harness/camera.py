@@ -16,6 +16,7 @@ from rfseg_ros.recordings.opening import open_recording
 from rfseg_ros.ros.harness.records import Records
 from rfseg_ros.ros.player import play
 from rfseg_ros.ros.worker import Sleep, Worker
+from rfseg_ros.settings import CameraSettings
 
 _LAST_MASK_TIMEOUT = 0.5  # seconds
 _UNTIL_STOPPED = 1e6
@@ -23,11 +24,19 @@ _UNTIL_STOPPED = 1e6
 
 class CameraStandIn(Node):
     def __init__(
-        self, source: str, topic: str, bits: str, rate: str, count: str, loop: str, folder: str
+        self,
+        source: str,
+        topic: str,
+        bits: str,
+        encoding: str,
+        rate: str,
+        count: str,
+        loop: str,
+        folder: str,
     ) -> None:
         super().__init__("camera")
         self._publisher, self._bridge = self.create_publisher(Image, "image", 5), CvBridge()
-        self._recording = open_recording(Path(source), topic, int(bits))
+        self._recording = open_recording(Path(source), topic, CameraSettings(int(bits), encoding))
         work = partial(self._stream, 1 / float(rate), int(count), int(loop), Records(Path(folder)))
         self._worker = Worker(self, work)
 

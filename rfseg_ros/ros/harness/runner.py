@@ -35,6 +35,7 @@ class Stream(NamedTuple):
     source: Path
     topic: str
     bit_depth: int
+    encoding: str
     rate: float
     frames: int
     loop: int = 0  # hold this many frames in memory and repeat them; 0 reads each as it is due

@@ -10,9 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
-from rfseg_ros.arrays import Array
-from rfseg_ros.images.encodings import decode_compressed, decode_raw, reduce_compressed, reduce_raw
-from rfseg_ros.images.reduced import ReducedFrame, Size
+from rfseg_ros.images.encodings import VIDEO_REMEDY
 from rfseg_ros.recordings.recording import SECOND
 from rfseg_ros.ros.diagnostics.health import LOST, Gaps
 
@@ -20,16 +18,9 @@ Frame: TypeAlias = Image | CompressedImage
 
 _POLL_PERIOD = 0.2  # seconds; Humble has no event for a new publisher
 _TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+_VIDEO_TYPES = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"
+_VIDEO_TRANSPORTS = "ffmpeg", "foxglove"
 _OUR_OUTPUT = re.compile("/(segmentation|anytime)/(mask|confidence|color|overlay|refinements)")
-
-
-def decode(message: Frame, bit_depth: int) -> Array:
-    return (decode_raw if isinstance(message, Image) else decode_compressed)(message, bit_depth)
-
-
-def decode_reduced(message: Frame, bit_depth: int, least: Size) -> ReducedFrame:
-    read = reduce_raw if isinstance(message, Image) else reduce_compressed
-    return read(message, bit_depth, least)
 
 
 def stamp_of(message: Frame) -> int:
@@ -41,13 +32,18 @@ def encoding_of(message: Frame) -> str:
     return message.encoding if isinstance(message, Image) else message.format
 
 
-def is_16_bit(message: Frame) -> bool:
-    return encoding_of(message).partition(";")[0].strip().endswith("16")
-
-
 def raw_topic(node: Node) -> str:
     """Where the camera's uncompressed images would be."""
     return node.resolve_topic_name("image").removesuffix("/compressed")
+
+
+def _describe_mismatch(topic: str, carried: str) -> str:
+    reason = "is not an image"
+    if carried in _TYPE_NAMES.values():
+        reason = "the parameter transport rules out"
+    elif carried in _VIDEO_TYPES:
+        reason = f"is a video stream; {VIDEO_REMEDY}"
+    return f"{topic} carries {carried}, which {reason}"
 
 
 class Camera:
@@ -105,10 +101,10 @@ class Camera:
                 self.publishers, self.mismatch = len(offers), ""
                 return topic, kind, ReliabilityPolicy.BEST_EFFORT not in offers
             if found and not self.mismatch:
-                carried = found[0].topic_type
-                is_image = carried in _TYPE_NAMES.values()
-                reason = "the parameter transport rules out" if is_image else "is not an image"
-                self.mismatch = f"{topic} carries {carried}, which {reason}"
+                self.mismatch = _describe_mismatch(topic, found[0].topic_type)
+        for topic in (f"{raw_topic(self._node)}/{each}" for each in _VIDEO_TRANSPORTS):
+            if not self.mismatch and (found := self._node.get_publishers_info_by_topic(topic)):
+                self.mismatch = _describe_mismatch(topic, found[0].topic_type)
         return None
 
     def _follow(self) -> None:

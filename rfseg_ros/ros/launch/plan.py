@@ -88,6 +88,8 @@ def plan_nodes(texts: Mapping[str, str], replay: bool) -> list[NodePlan]:
             raise InputError("input must name a bag, a video or a folder of images")
         if values["transport"] == "compressed":
             raise InputError("transport:=compressed does not apply, as a replay sends raw images")
+        for each in plans:  # the player has decoded the frames by then
+            each.overrides["encoding"] = ""
         plans.append(plan(PLAYER, params_file, subscribers=len(started)))
     return plans
 

@@ -1,0 +1,88 @@
+"""Unusual cameras, and what `segment` and `extract` leave on the disk."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+pytest.importorskip("rosbags")
+
+from bags import write_bag
+
+from rfseg_ros import Segmenter
+from rfseg_ros.cli.main import main
+from rfseg_ros.images.drawing import Palette
+
+
+@pytest.fixture(scope="module")
+def frames(drive):
+    return np.array([drive.frame(600 + 5 * step)[0] for step in range(4)])
+
+
+def read_all(folder):
+    return np.array(
+        [cv2.imread(str(path), cv2.IMREAD_UNCHANGED) for path in sorted(folder.iterdir())]
+    )
+
+
+def test_a_12_bit_bag_gives_the_8_bit_frames_and_masks(rfseg, frames, model_path, tmp_path):
+    for name, pictures in ("usual", frames), ("deep", np.uint16(frames) << 4):
+        write_bag(tmp_path / name, pictures)
+        rfseg("segment", name, "-o", f"{name}_masks", "--model", model_path)
+    assert "taken as 12-bit data" in rfseg.warnings
+    assert np.array_equal(read_all(tmp_path / "deep_masks"), read_all(tmp_path / "usual_masks"))
+    rfseg("extract", "deep", "-o", "field", "-n", 4)
+    assert np.array_equal(read_all(tmp_path / "field/images"), frames)
+
+
+def test_grey_frames_for_a_colour_model_are_reported_once(rfseg, frames, tmp_path):
+    write_bag(tmp_path / "grey", frames[..., [1, 1, 1]])
+    for command in ["segment"], ["extract", "-n", 1]:
+        rfseg(*command, "grey", "-o", command[0], "--model", "street")
+        assert rfseg.warnings.count("are grey, but the model was trained on colour") == 1
+
+
+def test_extract_takes_no_frame_twice_by_another_path(rfseg, frames, tmp_path):
+    [file] = write_bag(tmp_path / "flight", frames).glob("*.mcap")
+    rfseg("extract", "flight", "-o", "field", "-n", 3)
+    rfseg("extract", file.rename(tmp_path / "flight_0.mcap"), "-o", "field", "-n", 3)
+    assert "only 1 new frames" in rfseg.warnings
+    assert sorted(map(bytes, read_all(tmp_path / "field/images"))) == sorted(map(bytes, frames))
+
+
+def test_overwriting_leaves_no_earlier_mask_and_nothing_else_goes(rfseg, dataset, tmp_path, capsys):
+    rfseg("segment", dataset / "images", "-o", "out")
+    label = shutil.copy(dataset / "labels/0005.png", tmp_path / "out/mine.png")
+    photo = shutil.copy(dataset / "images/0005.jpg", tmp_path / "new.jpg")
+    assert main(["segment", "new.jpg", "-o", "out"]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    rfseg("segment", "new.jpg", "-o", "out", "--overwrite")
+    assert sorted(path.name for path in tmp_path.glob("out/*")) == ["mine.png", "new.png"]
+    for output in "out", "out/mine.png":
+        assert (
+            main(["segment", str(shutil.copy(photo, "mine.jpg")), "-o", output, "--overwrite"]) == 1
+        )
+        assert "may be a label" in capsys.readouterr().err
+    assert label.read_bytes() == (dataset / "labels/0005.png").read_bytes()
+
+
+def test_one_picture_gives_an_overlay_without_the_ignored_part(rfseg, frames, model, model_path):
+    cv2.imwrite("photo.png", frames[0])
+    cv2.imwrite("bonnet.png", np.uint8([[0], [0], [0], [255]]))
+    expected = Segmenter(model).segment(frames[0]).mask
+    expected[108:] = 255
+    for output in "mask.png", "overlay.jpg":
+        rfseg(
+            "segment",
+            "photo.png",
+            "-o",
+            output,
+            "--model",
+            model_path,
+            "--ignore-mask",
+            "bonnet.png",
+        )
+    assert np.array_equal(cv2.imread("mask.png", cv2.IMREAD_UNCHANGED), expected)
+    overlay = Palette(model.classes).overlay(frames[0], expected).astype(int)
+    assert abs(cv2.imread("overlay.jpg")[:144] - overlay).mean() < 5
