@@ -13,6 +13,7 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.files import replacing
 
 _BT_601 = 6  # OpenCV's colours; unless told, browsers would take large frames as BT.709
+_H264_OPTIONS = {"preset": "ultrafast", "qp": "26"}  # by default, quality falls as the rate rises
 _SLOWEST, _FASTEST = 0.01, 1000  # frames a second
 
 
@@ -38,7 +39,7 @@ def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:
 
 
 def _add_h264(file: Any, rate: Fraction) -> Any:
-    stream = file.add_stream("libx264", rate, {"preset": "ultrafast"}, pix_fmt="yuv420p")
+    stream = file.add_stream("libx264", rate, _H264_OPTIONS, pix_fmt="yuv420p")
     stream.codec_context.colorspace, stream.codec_context.thread_type = _BT_601, "AUTO"
     return stream
 

@@ -114,7 +114,7 @@ def test_extract_finds_the_frame_that_the_model_doubts(
     write_bag(tmp_path / "flight", [*frames[:4], strange, *frames[4:]])
     rfseg("extract", "flight", "-o", "varied", "-n", 3)
     first = {path: path.read_bytes() for path in tmp_path.glob("varied/images/flight_*.png")}
-    for source in "flight", write_bag(tmp_path / "day2/flight", frames[::-1]):
+    for source in "flight", write_bag(tmp_path / "day2/flight", np.flip(frames, 2)):
         rfseg("extract", source, "-o", "varied", "-n", 3, "--overwrite")
     assert (len(first), len(list(tmp_path.glob("varied/images/*")))) == (3, 9)
     assert all(path.read_bytes() == content for path, content in first.items())
