@@ -42,6 +42,7 @@ setup(
             "ros-kilted-rclpy[fastrtps]",
             "ros-kilted-sensor-msgs",
             "ros-kilted-diagnostic-msgs",
+            "ros-kilted-nav-msgs",
             "cv-bridge",
             VIDEO,
             # PyPI's cv_bridge is old and needs these.
@@ -55,6 +56,7 @@ setup(
             "rfseg = rfseg_ros.cli.main:main",
             "segmentation_node = rfseg_ros.ros.main:segmentation_node",
             "anytime_node = rfseg_ros.ros.main:anytime_node",
+            "ground_node = rfseg_ros.ros.main:ground_node",
             "replay_node = rfseg_ros.ros.main:replay_node",
         ]
     },

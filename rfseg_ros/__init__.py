@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from rfseg_ros.evaluation.evaluate import evaluate
     from rfseg_ros.forests.model import Model
     from rfseg_ros.forests.model_file import load_model, save_model
+    from rfseg_ros.ground.intrinsics import Intrinsics
+    from rfseg_ros.ground.mapper import GroundMapper
+    from rfseg_ros.ground.poses import camera_mount
     from rfseg_ros.segmentation.anytime import AnytimeSegmenter
     from rfseg_ros.segmentation.realtime import Segmenter
     from rfseg_ros.segmentation.result import Result
@@ -16,10 +19,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AnytimeSegmenter",
+    "GroundMapper",
     "InputError",
+    "Intrinsics",
     "Model",
     "Result",
     "Segmenter",
+    "camera_mount",
     "evaluate",
     "load_model",
     "save_model",
@@ -31,6 +37,9 @@ _HOMES = {
     "Model": "forests.model",
     "load_model": "forests.model_file",
     "save_model": "forests.model_file",
+    "GroundMapper": "ground.mapper",
+    "Intrinsics": "ground.intrinsics",
+    "camera_mount": "ground.poses",
     "AnytimeSegmenter": "segmentation.anytime",
     "Result": "segmentation.result",
     "Segmenter": "segmentation.realtime",

@@ -23,6 +23,7 @@ _ADVICE = {
     "cv_bridge": _ROS_ADVICE,
     "matplotlib": "install your system's python3-matplotlib, or the 'plots' extra",
     "mcap": _BAGS_ADVICE,
+    "nav_msgs": _ROS_ADVICE,
     "numba": f"install it for {sys.executable}, as the README's section 'On a robot' shows",
     "numpy": "install your system's python3-numpy",
     "onnxruntime": "install the 'rivals' extra",

@@ -1,5 +1,7 @@
 """Every setting, once: the command line's options and the node's parameters follow from these."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
@@ -13,6 +15,7 @@ Group = TypeVar("Group", bound="Settings")
 DEFAULT_MODEL = "street"
 REALTIME_STAGES, MAX_STAGES = 2, 32
 MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
+FEWEST_GROUND_CELLS, MOST_GROUND_CELLS = 5, 1000  # from the robot to the grid's edge
 _TRUTH_VALUES = {
     **dict.fromkeys(["true", "1", "yes", "on"], True),
     **dict.fromkeys(["false", "0", "no", "off"], False),
@@ -25,7 +28,8 @@ class Setting(NamedTuple):
     description: str
     limits: tuple[Any, Any] | None = None
     choices: tuple[str, ...] = ()
-    live: bool = False  # a running node takes a new value
+    live: bool = False  # a segmenter takes a new value between frames
+    is_list: bool = False  # text, whose parts ROS may also give as an array
 
     def check(self, value: Any) -> None:
         kind, noun = {
@@ -256,8 +260,88 @@ class IgnoreSettings(Settings):
 
 
 @dataclass(frozen=True)
-class NodeSettings(IgnoreSettings):
+class CostSettings(Settings):
+    costs: str = setting(
+        "", "Ground costs by class name, such as 'road=0, verge=60, sky=unknown'.", is_list=True
+    )
+
+
+@dataclass(frozen=True)
+class GroundSettings(CostSettings):
+    resolution: float = setting(0.1, "The side of a cell, in metres.", limits=(0.005, 100.0))
+    max_range: float = setting(
+        10.0, "How far the grid reaches from the robot, in metres.", limits=(0.1, 10000.0)
+    )
+    memory: float = setting(
+        20.0, "Forget a cell this many seconds after it was last seen.", limits=(0.0, 86400.0)
+    )
+    ground_plane: str = setting(
+        "auto",
+        "Whether the ground is at the height of base_frame or of odom_frame, as for a UAV.",
+        choices=("auto", "base", "odom"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 2 * FEWEST_GROUND_CELLS <= self.side <= 2 * MOST_GROUND_CELLS:
+            raise InputError(
+                f"max_range must be {FEWEST_GROUND_CELLS} to {MOST_GROUND_CELLS} times the"
+                f" resolution, not {self.side // 2}"
+            )
+
+    @property
+    def side(self) -> int:
+        """Of the grid, in cells."""
+        return 2 * round(self.max_range / self.resolution)
+
+
+@dataclass(frozen=True)
+class MountSettings(Settings):
+    camera_mount: str = setting(
+        "",
+        "The camera's x, y, z, roll, pitch and yaw on base_frame, in metres and radians.",
+        is_list=True,
+    )
+    rectified: bool = setting(False, "The camera's images are rectified, as on image_rect.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.mount_values()
+
+    def mount_values(self) -> list[float]:
+        """Empty if there is no camera_mount."""
+        values = [math.nan]
+        with suppress(ValueError):
+            values = list(map(float, re.findall(r"[^\s,\[\]]+", self.camera_mount)))
+        if len(values) not in (0, 6) or not math.isfinite(sum(values)):
+            raise InputError(
+                f"camera_mount must be [x, y, z, roll, pitch, yaw], not {self.camera_mount!r}"
+            )
+        if any(abs(angle) > 2 * math.pi for angle in values[3:]):
+            raise InputError(f"camera_mount's angles must be in radians, not {values[3:]}")
+        return values
+
+
+@dataclass(frozen=True)
+class FrameSettings(Settings):
+    base_frame: str = setting("base_link", "The robot's frame, with its origin on the ground.")
+    odom_frame: str = setting("odom", "The fixed frame in TF, in which the ground is remembered.")
+
+
+@dataclass(frozen=True)
+class OperationSettings(IgnoreSettings):
     model: str = setting(DEFAULT_MODEL, "The name of a bundled model, or the path of a model file.")
+    managed: bool = setting(False, "Be a lifecycle node, and wait for a manager to activate it.")
+    input_timeout: float = setting(
+        1.0,
+        "Report WARN after this many seconds without a frame, and ERROR after three times that.",
+        limits=(0.01, 3600.0),
+        live=True,
+    )
+
+
+@dataclass(frozen=True)
+class NodeSettings(OperationSettings):
     transport: str = setting(
         "auto",
         "Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.",
@@ -274,12 +358,6 @@ class NodeSettings(IgnoreSettings):
         1.0,
         "The size of the output, as a share of the frame's width and height.",
         limits=(0.01, 1.0),
-    )
-    input_timeout: float = setting(
-        1.0,
-        "Report WARN after this many seconds without a frame, and ERROR after three times that.",
-        limits=(0.01, 3600.0),
-        live=True,
     )
     max_latency_ms: float = setting(
         250.0,
@@ -318,6 +396,8 @@ def settings_in(*groups: type[Settings]) -> list[Setting]:
 NODE_GROUPS: dict[str, tuple[type[Settings], ...]] = {
     "segmentation_node": (NodeSettings, CameraSettings, SegmenterSettings),
     "anytime_node": (NodeSettings, CameraSettings, AnytimeSettings, DeadlineSettings),
+    "ground_node": (OperationSettings, GroundSettings, MountSettings, FrameSettings),
     "replay_node": (ReplaySettings, CameraSettings),
 }
 NODE_PARAMETERS = settings_in(*NODE_GROUPS["segmentation_node"], *NODE_GROUPS["anytime_node"])
+GROUND_PARAMETERS = settings_in(GroundSettings, MountSettings, FrameSettings)

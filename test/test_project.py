@@ -16,11 +16,11 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "progress"},
     {"arrays", "files", "labels", "settings"},
-    {"process"},
+    {"costs", "process"},
     {"kernels", "images"},
     {"grid", "datasets", "recordings"},
     {"forests"},
-    {"segmentation"},
+    {"segmentation", "ground"},
     {"evaluation"},
     {"training"},
     {"ros"},

@@ -22,7 +22,7 @@ MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree 
 
 
 def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
-    for name, default, description, _, choices, _ in settings_in(*groups):
+    for name, default, description, _, choices, *_ in settings_in(*groups):
         kind: dict[str, Any] = (
             {"choices": choices}
             if choices

@@ -6,6 +6,7 @@ from typing import Any
 from rclpy.node import Node
 
 from rfseg_ros.errors import InputError
+from rfseg_ros.images.decoder import Decoder
 from rfseg_ros.ros.camera_node import CameraNode
 from rfseg_ros.ros.diagnostics.health import SUPERSEDED, Health
 from rfseg_ros.ros.inputs.camera import Frame
@@ -27,12 +28,13 @@ class AnytimeSession(Session[AnytimeSegmenter]):
     def __init__(
         self,
         node: Node,
+        decoder: Decoder,
         segmenter: AnytimeSegmenter,
         outputs: Outputs,
         values: Parameters,
         health: Health,
     ) -> None:
-        super().__init__(node, segmenter, outputs, values, health)
+        super().__init__(node, decoder, segmenter, outputs, values, health)
         depth = QUEUE_DEPTH * segmenter.model.refinements
         self._refinements = ImageOutput(node, "anytime/refinements/mask", "mono8", "png", depth)
         self._latest = LatestFrame[Frame](lambda: values[DeadlineSettings].deadline_ms)
@@ -51,7 +53,6 @@ class AnytimeSession(Session[AnytimeSegmenter]):
     def close(self) -> None:
         self._worker.stop(self._latest.close)
         self._refinements.close()
-        super().close()
 
     def _work(self, _: Sleep) -> None:
         for message in self._latest:

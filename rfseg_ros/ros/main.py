@@ -49,7 +49,7 @@ def run_node(name: str, load: Callable[[], Callable[[], Any]]) -> int:
         _start_ros()
         node = None
         try:
-            with image_transports(), before_compiling(compiling):
+            with image_transports(hears_cameras=name != "ground_node"), before_compiling(compiling):
                 node = create()
             executor = SingleThreadedExecutor()
             executor.add_node(node)
@@ -99,6 +99,10 @@ def anytime_node() -> int:
     return _run("anytime_node", "AnytimeNode")
 
 
+def ground_node() -> int:
+    return _run("ground_node", "GroundNode")
+
+
 def replay_node() -> int:
     return _run("replay_node", "ReplayNode")
 
@@ -116,5 +120,5 @@ def _run(name: str, class_name: str) -> int:
 
 
 if __name__ == "__main__":  # python -m rfseg_ros.ros.main NODE --ros-args ...
-    nodes = segmentation_node, anytime_node, replay_node
+    nodes = segmentation_node, anytime_node, ground_node, replay_node
     sys.exit({each.__name__: each for each in nodes}[sys.argv.pop(1)]())

@@ -15,7 +15,7 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.files import check_output_file
 from rfseg_ros.recordings.opening import open_recording
 from rfseg_ros.recordings.recording import SECOND
-from rfseg_ros.ros.outputs.publishers import LATCHED
+from rfseg_ros.ros.class_names import LATCHED
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.player import play
 from rfseg_ros.ros.worker import Sleep, Worker

@@ -27,7 +27,7 @@ _INPUT_CHECK_PERIOD = 1.0  # seconds
 
 
 class Session(ABC, Generic[Kind]):
-    """A segmenter and the topics that it answers on, until `close`."""
+    """A segmenter that answers frames, until `close`."""
 
     prefix: ClassVar[str]  # of the topics
     settings_group: ClassVar[type[MaskSettings]]
@@ -42,14 +42,20 @@ class Session(ABC, Generic[Kind]):
         return segmenter
 
     def __init__(
-        self, node: Node, segmenter: Kind, outputs: Outputs, values: Parameters, health: Health
+        self,
+        node: Node,
+        decoder: Decoder,
+        segmenter: Kind,
+        outputs: Outputs,
+        values: Parameters,
+        health: Health,
     ) -> None:
         self._node, self._segmenter, self._outputs = node, segmenter, outputs
         self._values, self._health = values, health
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self._decoder = Decoder(values[CameraSettings])
+        self._decoder = decoder
         self._next_input_check, self._depth_note = 0.0, ""
-        outputs.label_info.publish(segmenter.settings.min_confidence)
+        outputs.announce(segmenter.settings.min_confidence)
 
     @abstractmethod
     def take(self, message: Frame) -> None:
@@ -63,7 +69,7 @@ class Session(ABC, Generic[Kind]):
         self._segmenter.settings = settings = self._values[self.settings_group]
         self._decoder = decoder
         self._segmenter.reset()
-        self._outputs.label_info.publish(settings.min_confidence)
+        self._outputs.announce(settings.min_confidence)
 
     def is_wanted(self) -> bool:
         return self._outputs.is_wanted()
@@ -73,7 +79,7 @@ class Session(ABC, Generic[Kind]):
         return 0
 
     def close(self) -> None:
-        self._outputs.close()
+        """Publish nothing more."""
 
     def _decode(self, message: Frame) -> tuple[Array, Shape]:
         """A frame for the segmenter, and the shape for its mask."""

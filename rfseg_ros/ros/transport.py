@@ -45,7 +45,7 @@ _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
   </transport_descriptors>
   <participant profile_name="rfseg" is_default_profile="true">
     <rtps>
-      <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
+      {locators}
       <userTransports>
         <transport_id>rfseg_shared_memory</transport_id>
         <transport_id>rfseg_udp</transport_id>
@@ -55,6 +55,7 @@ _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
   </participant>
 </profiles>
 """
+_UDP_ONLY = "<defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>"
 _LOOPBACK = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
 
 
@@ -83,13 +84,13 @@ def users_configuration() -> str:
 
 
 @contextmanager
-def image_transports() -> Iterator[None]:
+def image_transports(hears_cameras: bool = True) -> Iterator[None]:
     """Give the transports to a process's first node, which must be created inside the block."""
     with ExitStack() as stack:
         if not users_configuration():
             try:
                 profile = stack.enter_context(NamedTemporaryFile("w", dir=_SHARED_MEMORY))
-                print(_profile(), file=profile, flush=True)
+                print(_profile(hears_cameras), file=profile, flush=True)
             except OSError as error:
                 warn(f"large frames will be lost, as {_SHARED_MEMORY} is not writable: {error}")
             else:
@@ -98,11 +99,12 @@ def image_transports() -> Iterator[None]:
         yield
 
 
-def _profile() -> str:
+def _profile(hears_cameras: bool) -> str:
     room = shutil.disk_usage(_SHARED_MEMORY).free // _SEGMENTS_TO_FIT
     return _PROFILE.format(
         segment=min(max(room, _SMALLEST_SEGMENT), _LARGEST_SEGMENT),
         buffer=RECEIVE_BUFFER,
+        locators=_UDP_ONLY if hears_cameras else "",  # our own nodes have room to send in
         interfaces=_LOOPBACK if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else "",
     )
 

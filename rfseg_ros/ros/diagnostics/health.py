@@ -45,6 +45,17 @@ class Report(NamedTuple):
     values: dict[str, str]
     findings: list[Finding]
 
+    @classmethod
+    def of(cls, findings: list[Finding], values: dict[str, str], if_well: str) -> "Report":
+        if not findings:
+            return cls(OK, if_well, values, [])
+        findings = sorted(findings, key=lambda each: -each.level)
+        return cls(findings[0].level, ". ".join(each.text for each in findings), values, findings)
+
+
+def level_of_silence(seconds: float, timeout: float) -> int:
+    return ERROR if seconds > _ERROR_TIMEOUTS * timeout else WARN
+
 
 class Gaps:
     """Frames missing from a publisher's numbers were superseded if the node was busy, else lost."""
@@ -122,13 +133,8 @@ class Health:
             findings = self._findings(links, settings, latency, busy)
             values = {"input": links.source} | self._values(latency)
             self._start_period()
-        if not findings:
-            idle = "No subscribers" if settings.enabled else "Disabled"
-            return Report(OK, "Running" if self._wanted and settings.enabled else idle, values, [])
-        findings.sort(key=lambda each: -each.level)
-        return Report(
-            findings[0].level, ". ".join(each.text for each in findings), values, findings
-        )
+        running = "Running" if self._wanted else "No subscribers"
+        return Report.of(findings, values, running if settings.enabled else "Disabled")
 
     def _start_period(self) -> None:
         self._start, self._received_before = self._clock(), self._received
@@ -159,7 +165,7 @@ class Health:
             found.append(self._blindness)
         silence, limit = self._clock() - self._last_frame, settings.max_latency_ms
         if silence > settings.input_timeout or not self._received:
-            level = ERROR if silence > _ERROR_TIMEOUTS * settings.input_timeout else WARN
+            level = level_of_silence(silence, settings.input_timeout)
             found.append(Finding(level, "No frames" + self._why_no_frames(links)))
         elif self._wanted:
             found += [

@@ -65,17 +65,21 @@ class Camera:
         self.publishers = 0
         self.mismatch = ""
         """Why a publisher on the topic cannot be heard."""
-        given = node.resolve_topic_name("image")
+        self.choose_transport(transport)
+        self._subscribe(*(self._offered() or (*self._inputs[0], True)))
+        node.create_timer(_POLL_PERIOD, self._follow, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def choose_transport(self, transport: str) -> None:
+        """It changes over at its next look at the publishers."""
+        given = self._node.resolve_topic_name("image")
         inputs = [(given, Image), (given, CompressedImage)]
-        if raw_topic(node) == given:
+        if raw_topic(self._node) == given:
             inputs.insert(1, (f"{given}/compressed", CompressedImage))
         else:
             inputs.reverse()
         unwanted = {"raw": CompressedImage, "compressed": Image}.get(transport)
         self._inputs = [(topic, kind) for topic, kind in inputs if kind is not unwanted]
         """The topics and types that it would read, the preferred first."""
-        self._subscribe(*(self._offered() or (*self._inputs[0], True)))
-        node.create_timer(_POLL_PERIOD, self._follow, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def other_topics(self) -> list[str]:
         """The image topics that have a publisher, and might be the camera."""
@@ -109,6 +113,8 @@ class Camera:
 
     def _follow(self) -> None:
         offered = self._offered()
+        if not offered and self._chosen[:2] not in self._inputs:
+            offered = *self._inputs[0], True
         if offered and offered != self._chosen:
             self._node.destroy_subscription(self._subscription)
             self._subscribe(*offered)

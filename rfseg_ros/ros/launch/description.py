@@ -55,7 +55,7 @@ def _start_nodes(context: LaunchContext, replay: bool) -> list[Node]:
             namespace=plan.namespace or None,
             arguments=plan.arguments,
             parameters=[plan.params_file] if plan.params_file else [],
-            remappings=[("image", plan.image)],
+            remappings=list(plan.remappings.items()),
             output="screen",
             on_exit=partial(_end_launch, plan.name),
         )

@@ -7,15 +7,17 @@ from typing import Any
 
 from rfseg_ros.errors import InputError, refuse_near_miss
 from rfseg_ros.ros.command_line import overrides_argument
-from rfseg_ros.settings import NODE_GROUPS, NODE_PARAMETERS, Setting, settings_in
+from rfseg_ros.settings import GROUND_PARAMETERS, NODE_GROUPS, NODE_PARAMETERS, Setting, settings_in
 
-PLAYER = "replay_node"
+PLAYER, GROUND = "replay_node", "ground_node"
 _QOS = "qos_overrides."
 _SWITCHES = {"segmentation_node": "realtime", "anytime_node": "anytime"}
 _ROS_ARGUMENTS = [
     Setting("image", "image", "The camera topic; its /compressed companion is found too."),
     Setting("realtime", True, "Start segmentation_node."),
     Setting("anytime", True, "Start anytime_node."),
+    Setting("ground", False, "Start ground_node, on the real-time masks if there are any."),
+    Setting("odom", "odom", "The odometry topic of a robot that has a camera_mount."),
     Setting("anytime_model", "", "Another model for anytime_node."),
     Setting("namespace", "", "The namespace of the nodes and their topics."),
     Setting("params_file", "", "A YAML file of parameters, such as config/segmentation.yaml."),
@@ -34,7 +36,7 @@ _READ_BY_LAUNCH = (
 class NodePlan:
     name: str
     namespace: str
-    image: str
+    remappings: dict[str, str]
     params_file: Path | None
     overrides: dict[str, Any]
 
@@ -45,7 +47,7 @@ class NodePlan:
 
 def launch_arguments(replay: bool) -> list[Setting]:
     player = settings_in(*NODE_GROUPS[PLAYER]) if replay else []
-    return [*dict.fromkeys([*player, *_ROS_ARGUMENTS, *NODE_PARAMETERS])]
+    return [*dict.fromkeys([*player, *_ROS_ARGUMENTS, *NODE_PARAMETERS, *GROUND_PARAMETERS])]
 
 
 def unknown_arguments(names: Iterable[str], known: Sequence[str]) -> list[str]:
@@ -60,7 +62,14 @@ def unknown_arguments(names: Iterable[str], known: Sequence[str]) -> list[str]:
 def plan_nodes(texts: Mapping[str, str], replay: bool) -> list[NodePlan]:
     """An argument whose text is empty or missing was not given."""
     arguments = launch_arguments(replay)
-    given = {each.name: each.parse(texts[each.name]) for each in arguments if texts.get(each.name)}
+    given = _parse(texts, [each for each in arguments if each not in GROUND_PARAMETERS])
+    # Only now, as an enclosing file may well have a resolution of its own.
+    if given.get("ground"):
+        given |= _parse(texts, GROUND_PARAMETERS)
+    elif needless := [
+        each.name for each in GROUND_PARAMETERS if each.is_list and texts.get(each.name)
+    ]:
+        raise InputError(f"{needless[0]} does not apply without ground:=true")
     defaults = {each.name: each.default for each in arguments}
     values = defaults | given
     started = [node for node, switch in _SWITCHES.items() if values[switch]]
@@ -80,7 +89,8 @@ def plan_nodes(texts: Mapping[str, str], replay: bool) -> list[NodePlan]:
     def plan(node: str, params_file: Path | None, **preset: Any) -> NodePlan:
         overrides = {name: given[argument] for name, argument in _sources(node, given).items()}
         overrides |= _qos_overrides(node, texts)
-        return NodePlan(node, values["namespace"], values["image"], params_file, preset | overrides)
+        remappings = {name: values[name] for name in ("image", "odom")}
+        return NodePlan(node, values["namespace"], remappings, params_file, preset | overrides)
 
     plans = [plan(node, params_file) for node in started]
     if replay:
@@ -91,7 +101,20 @@ def plan_nodes(texts: Mapping[str, str], replay: bool) -> list[NodePlan]:
         for each in plans:  # the player has decoded the frames by then
             each.overrides["encoding"] = ""
         plans.append(plan(PLAYER, params_file, subscribers=len(started)))
+    if values["ground"]:
+        is_rectified = "image_rect" in values["image"]
+        plans.append(
+            ground := plan(GROUND, params_file, **{"rectified": True} if is_rectified else {})
+        )
+        if not values["realtime"]:
+            ground.remappings["segmentation/mask"] = "anytime/mask"
+            if "anytime_model" in given:
+                ground.overrides["model"] = given["anytime_model"]
     return plans
+
+
+def _parse(texts: Mapping[str, str], arguments: Iterable[Setting]) -> dict[str, Any]:
+    return {each.name: each.parse(texts[each.name]) for each in arguments if texts.get(each.name)}
 
 
 def _sources(node: str, given: Mapping[str, Any]) -> dict[str, str]:
@@ -108,6 +131,11 @@ def _qos_overrides(node: str, texts: Mapping[str, str]) -> dict[str, Any]:
     return {
         name: int(text) if text.isdecimal() else text
         for name, text in texts.items()
-        if name.startswith(_QOS)
-        and node == ("anytime_node" if "/anytime/" in name else "segmentation_node")
+        if name.startswith(_QOS) and node == _owner(name)
     }
+
+
+def _owner(qos_override: str) -> str:
+    if "/ground/" in qos_override or ".subscription." in qos_override:
+        return GROUND
+    return "anytime_node" if "/anytime/" in qos_override else "segmentation_node"

@@ -1,23 +1,18 @@
-"""Publishers of images and of class names."""
+"""Publishers of images."""
 
-import os
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from cv_bridge import CvBridge
 from rclpy.node import Node, PublisherEventCallbacks  # whose own module has moved
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
-from rfseg_ros.labels import LabelClass, names_by_id
 
 QUEUE_DEPTH = 2
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def create_publisher(node: Node, kind: Any, topic: str, depth: int = QUEUE_DEPTH) -> Any:
@@ -71,30 +66,3 @@ class ImageOutput:
             np.frombuffer(self._message.data, np.uint8).reshape(image.shape)[:] = image
         else:
             self._message = self._bridge.cv2_to_imgmsg(image, self._encoding)
-
-
-class LabelInfoOutput:
-    def __init__(self, node: Node, topic: str, classes: Sequence[LabelClass]) -> None:
-        self._node, self._message, self._threshold = node, None, -1.0
-        try:
-            from vision_msgs.msg import LabelInfo, VisionClass
-        except ImportError:
-            if os.environ.get("ROS_DISTRO"):  # the pip wheels set none, and have no vision_msgs
-                raise
-            node.get_logger().warning(f"vision_msgs is not installed, so {topic} is off")
-            return
-        names = names_by_id(classes).items()
-        entries = [VisionClass(class_id=id_, class_name=name) for id_, name in names]
-        self._message = LabelInfo(class_map=entries)
-        self._publisher = node.create_publisher(LabelInfo, topic, LATCHED)
-
-    def publish(self, threshold: float) -> None:
-        """If the threshold is new."""
-        if self._message and threshold != self._threshold:
-            self._message.threshold = self._threshold = threshold
-            self._message.header.stamp = self._node.get_clock().now().to_msg()
-            self._publisher.publish(self._message)
-
-    def close(self) -> None:
-        if self._message:
-            self._node.destroy_publisher(self._publisher)
