@@ -12,6 +12,7 @@ from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.labels import LabelClass, check_classes
 
 MAX_GRID_SIDE = 512
+FINGERPRINT_BYTES = 32
 UNCALIBRATED = np.arange(256, dtype=np.uint8)[None]
 
 
@@ -27,6 +28,8 @@ class Model:
     """uint8 [stages, 256]: for each stage, the chance of being right at each raw confidence."""
     in_colour: bool = True  # otherwise its training images were grey
     low_texture: LowTexture = field(default_factory=LowTexture)
+    fingerprints: Array | None = None
+    """uint8 [images, 32]: a perceptual hash of each training image, if they are known."""
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
@@ -36,6 +39,9 @@ class Model:
             raise InputError("a model's notes must be text, and in_colour true or false")
         rows = max(self.calibration.size // 256, 1)
         check_array("calibration", self.calibration, "uint8", (rows, 256))
+        if self.fingerprints is not None:
+            shape = self.fingerprints.size // FINGERPRINT_BYTES, FINGERPRINT_BYTES
+            check_array("fingerprints", self.fingerprints, "uint8", shape)
         self.forest.check(self.grid, len(self.classes))
 
     @property

@@ -35,6 +35,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     arrays["calibration"] = model.calibration
     arrays["low_texture_frames"] = model.low_texture.frames
     arrays["low_texture_colours"] = model.low_texture.colours
+    if model.fingerprints is not None:
+        arrays["fingerprints"] = model.fingerprints
     header = {
         "version": FORMAT_VERSION,
         "classes": [{"name": name, "colour": colour} for name, colour in model.classes],
@@ -113,6 +115,7 @@ def _read(path: Path) -> Model:
         calibration=contents["calibration"],
         in_colour=header["in_colour"],
         low_texture=low_texture,
+        fingerprints=contents.get("fingerprints"),
     )
 
 

@@ -47,6 +47,13 @@ def test_a_model_of_several_stages_comes_back_whole(rng, tmp_path):
     )
 
 
+def test_fingerprints_come_back_or_are_unknown(rng, path):
+    assert load_model(path).fingerprints is None
+    fingerprints = rng.integers(256, size=(3, 32), dtype=np.uint8)
+    save_model(replace(load_model(path), fingerprints=fingerprints), path)
+    assert np.array_equal(load_model(path).fingerprints, fingerprints)
+
+
 def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
     def fill_disk(draft, _):
         draft.write_text("half")
@@ -108,6 +115,7 @@ def feature_offsets(*feature_offset):
         ({"low_texture_frames": np.zeros((3, 4), np.float32)}, "low_texture_frames must be"),
         ({"low_texture_colours": np.zeros((8, 8, 8), bool)}, "low_texture_colours must be"),
         ({"low_texture_frames": np.full((1, 6), np.nan, np.float32)}, "must hold numbers"),
+        ({"fingerprints": np.zeros((4, 8), np.uint8)}, "fingerprints must be"),
         ({"padding": np.broadcast_to(np.uint8(0), 257 << 20)}, "unpacks to more"),
         (
             {
