@@ -2,15 +2,18 @@
 
 examples: rfseg evaluate my_model.npz other_flight --report report.html
           rfseg evaluate street CamVid --split test --curve curve.svg
+          rfseg evaluate street kitti_road --against-rest road
 """
 
 import json
 from argparse import ArgumentParser, Namespace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rfseg_ros.cli import common, dataset_options
 from rfseg_ros.cli.scores import describe_accuracy
+from rfseg_ros.errors import InputError
 from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
 
@@ -18,6 +21,20 @@ from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("model", help=common.MODEL_HELP)
     dataset_options.add_dataset(parser, "the split to score (default: test, else val, if any)")
+    parser.add_argument(
+        "--map",
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="rename a class of the dataset or the model, or merge it into NEW; may be repeated",
+    )
+    parser.add_argument(
+        "--against-rest",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="keep this class, and merge all that are not kept into one; may be repeated",
+    )
     parser.add_argument(
         "--report", type=Path, help="write scores, confusion and pictures to this .html page"
     )
@@ -31,9 +48,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros import InputError, evaluate, load_model
+    from rfseg_ros import evaluate, load_model
     from rfseg_ros.evaluation.gallery import Gallery
+    from rfseg_ros.evaluation.outputs import check_not_among, images_in
+    from rfseg_ros.forests.model_file import find_model
 
+    outputs = [path for path in (arguments.curve, arguments.report) if path]
+    folders = filter(None, [arguments.dataset, arguments.images, arguments.labels])
+    check_not_among(outputs, chain([find_model(arguments.model)], *map(images_in, folders)))
     if arguments.curve:
         common.check_output_file(arguments.curve, [".svg", ".png"], arguments.overwrite)
         from rfseg_ros.evaluation.curve import draw_curves  # now, in case matplotlib is missing
@@ -48,8 +70,11 @@ def run(arguments: Namespace) -> None:
         model,
         arguments.dataset,
         **dataset_options.chosen(arguments),
+        mapping=_parse_mapping(arguments.map),
+        against_rest=arguments.against_rest,
         sequence=arguments.sequence,
         progress=with_bar,
+        on_opened=lambda data: check_not_among(outputs, data.files),
         observe=gallery.add if arguments.report else None,
         **common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings),
     )
@@ -62,10 +87,22 @@ def run(arguments: Namespace) -> None:
         draw_curves({"Anytime stages": report["stages"]}, arguments.curve)
     if arguments.report:
         title = f"{Path(arguments.model).name} on {arguments.dataset.resolve().name}"
-        write_report(arguments.report, title, report, model.classes, gallery)
+        write_report(arguments.report, title, report, gallery)
+
+
+def _parse_mapping(options: list[str]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for option in options:
+        old, _, new = map(str.strip, option.partition("="))
+        if not (old and new):
+            raise InputError(f"--map needs two class names, as OLD=NEW, not {option!r}")
+        if mapping.setdefault(old, new) != new:
+            raise InputError(f"--map gives {old!r} two new names")
+    return mapping
 
 
 def _print_report(report: dict[str, Any], is_realtime: bool) -> None:
+    from rfseg_ros.evaluation.basis import describe_basis
     from rfseg_ros.evaluation.metrics import percent
 
     stages = report["stages"]
@@ -82,7 +119,8 @@ def _print_report(report: dict[str, Any], is_realtime: bool) -> None:
     title = "Real time" if is_realtime else "Last stage"
     print(f"{title}: {describe_accuracy(report)}  in {report['p50_ms']:.2f} ms")
     flicker = "" if report["flicker"] is None else f"  flicker {report['flicker']:.2f}"
-    print(f"calibration error {report['calibration_error']:.1f}{flicker}")
+    print(f"calibration error {percent(report['calibration_error'])}{flicker}")
+    print(*describe_basis(report), sep="\n")
     if stages:
         measures = "global", "class_average", "miou"
         rows = [

@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from rfseg_ros.evaluation.outputs import CURVE_TITLE
 from rfseg_ros.files import replacing
 
 Curves = Mapping[str, Sequence[dict[str, Any]]]  # a series of timed scores for each titled panel
@@ -17,7 +18,7 @@ _LABEL_WIDTH = 0.07  # of the time axis
 def draw_curves(curves: Curves, path: Path) -> None:
     """In the format that the suffix names."""
     with replacing(path) as draft:
-        plot_curves(curves).savefig(draft, dpi=100)
+        plot_curves(curves).savefig(draft, dpi=100, metadata={"Title": CURVE_TITLE})
 
 
 def plot_curves(curves: Curves) -> Figure:

@@ -11,27 +11,17 @@ from rfseg_ros.evaluation.counting import count_pairs
 from rfseg_ros.labels import UNLABELED, LabelClass
 
 
-def match_classes(true_classes: Sequence[LabelClass], model_classes: Sequence[LabelClass]) -> Array:
-    """uint8 [256]: the model's id for each of a dataset's, by name."""
-    ids = {each.name.casefold(): index for index, each in enumerate(model_classes)}
-    if unknown := [each.name for each in true_classes if each.name.casefold() not in ids]:
-        raise InputError(
-            f"the model lacks these classes of the dataset: {', '.join(unknown)};"
-            " --ignore leaves one out"
-        )
-    table = np.full(256, UNLABELED, np.uint8)
-    table[: len(true_classes)] = [ids[each.name.casefold()] for each in true_classes]
-    return table
-
-
 class Confusion:
     """Counts masks against true labels with the same ids."""
 
     def __init__(self, classes: Sequence[LabelClass]) -> None:
         self._classes, self._counts = classes, np.zeros((256, 256), np.int64)
+        self.images = 0  # that have a labelled pixel
 
     def add(self, truth: Array, mask: Array) -> None:
-        self._counts += count_pairs(truth, mask)
+        counts = count_pairs(truth, mask)
+        self._counts += counts
+        self.images += bool(counts[: len(self._classes)].any())
 
     def scores(self) -> dict[str, Any]:
         """In percent. Pixels without a true label are left out, and a mask's 255 is wrong.
@@ -57,6 +47,9 @@ class Confusion:
             "class_average": float(accuracies.mean()),
             "miou": float(ious.mean()),
             "labelled": float(100 * confusion.sum() / self._counts.sum()),
+            "images": self.images,
+            "scored_classes": [row["name"] for row in table if row["pixels"]],
+            "unscored_classes": [row["name"] for row in table if not row["pixels"]],
             "classes": table,
             "confusion": confusion.tolist(),
         }

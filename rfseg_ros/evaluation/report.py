@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 
 from rfseg_ros.arrays import Array
+from rfseg_ros.evaluation.basis import describe_basis
 from rfseg_ros.evaluation.curve import plot_curves
 from rfseg_ros.evaluation.gallery import Exhibit, Gallery
 from rfseg_ros.evaluation.metrics import percent
@@ -47,16 +48,16 @@ _MEASURES = {
 }
 
 
-def write_report(
-    path: Path, title: str, report: dict[str, Any], classes: Sequence[LabelClass], gallery: Gallery
-) -> None:
+def write_report(path: Path, title: str, report: dict[str, Any], gallery: Gallery) -> None:
     """`report` is what `rfseg evaluate --json` prints."""
+    classes = [LabelClass(name, tuple(colour)) for name, colour in report["colours"].items()]
     names, palette = list(map(_swatch, classes)), Palette(classes)
     parts = [
         f"<p>{report['images']} images ({escape(report['split'] or 'all')}),"
         f" {report['labelled']:.1f}% labelled. Scores are in percent, and of the"
         f" {report['map']} mask unless they name a stage.</p>",
         _summary(report),
+        *(f"<p>{escape(sentence)}</p>" for sentence in describe_basis(report)),
         "<h2>Classes</h2>",
         _table(
             ["class", "pixels", "accuracy", "IoU"],

@@ -1,6 +1,6 @@
 """The accuracy and time of segmenters, from one pass over labelled images."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -8,7 +8,8 @@ import numpy as np
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.evaluation.calibration import calibration_error, count_outcomes
-from rfseg_ros.evaluation.metrics import Confusion, Flicker, match_classes
+from rfseg_ros.evaluation.mapping import match_classes
+from rfseg_ros.evaluation.metrics import Confusion, Flicker
 from rfseg_ros.evaluation.timing import percentiles, timed
 from rfseg_ros.forests.model import Model
 from rfseg_ros.labels import LabelClass
@@ -46,17 +47,26 @@ def score_results(
     classes: Sequence[LabelClass],
     in_sequence: bool = False,
     observe: Observer | None = None,
+    renamed: Mapping[str, str] | None = None,
 ) -> list[dict[str, Any]]:
-    """The scores of each result that the segmenters give for an image, timed from its start."""
+    """The scores of each result that the segmenters give for an image, timed from its start.
+
+    `observe` sees labels and masks with the ids of the classes that are scored.
+    """
     tallies: list[_Tally] = []
-    to_models_ids = match_classes(classes, model.classes)
+    matched = match_classes(classes, model.classes, renamed)
+    is_merged = len(matched.classes) < len(model.classes)
     for image, labels in examples:
         # Counting comes after all timing, whose caches it would empty.
         results = [pair for segment in segmenters for pair in timed(segment, image)]
-        tallies = tallies or [_Tally(model.classes, in_sequence) for _ in results]
-        truth = cv2.LUT(labels, to_models_ids)
+        tallies = tallies or [_Tally(matched.classes, in_sequence) for _ in results]
+        truth = cv2.LUT(labels, matched.from_dataset)
         for (result, spent), tally in zip(results, tallies, strict=True):
+            if is_merged:
+                result.mask = cv2.LUT(result.mask, matched.from_model)
             tally.add(truth, result, spent)
         if observe:
             observe(image, truth, [result for result, _ in results])
-    return [tally.scores() for tally in tallies]
+    # Confidence is that of one of the model's classes, and says too little of several together.
+    unknown = {"calibration_error": None} if is_merged else {}
+    return [tally.scores() | unknown for tally in tallies]
