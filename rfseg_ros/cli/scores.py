@@ -15,9 +15,10 @@ def describe_accuracy(scores: dict[str, Any]) -> str:
 
 
 def print_validation(validation: "Validation") -> None:
+    from rfseg_ros.evaluation.basis import describe_basis
     from rfseg_ros.evaluation.metrics import percent
 
-    print(f"Validation of a quicker model, on the {validation.images} images that it held out:")
+    print("Validation of a quicker model, on images that it did not learn from:")
     ious = [[percent(row["iou"]) for row in each["classes"]] for each in validation.scores.values()]
     names = [row["name"] for row in next(iter(validation.scores.values()))["classes"]]
     common.print_table(
@@ -28,3 +29,8 @@ def print_validation(validation: "Validation") -> None:
             f"{title}: {describe_accuracy(scores)}  calibration error"
             f" {scores['calibration_error']:.1f} ({scores['raw_calibration_error']:.1f} before)"
         )
+    print(*describe_basis(scores), sep="\n")
+    if scores["unscored_classes"]:
+        print("To be scored, a class needs labels both in the held-out images and in the others.")
+    if validation.duplicates:
+        print(f"Images that nearly equal an earlier one, and count as it: {validation.duplicates}")

@@ -1,9 +1,11 @@
 """A dataset at the working size that suits it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from statistics import median_high
 
 import cv2
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from rfseg_ros.arrays import Array
 from rfseg_ros.datasets.dataset import Dataset
 from rfseg_ros.errors import InputError
+from rfseg_ros.evaluation.duplicates import fingerprint, group_duplicates
 from rfseg_ros.forests.model import MAX_GRID_SIDE
 from rfseg_ros.grid.working_image import CELL, Grid
 from rfseg_ros.images.input_checks import has_colour
@@ -22,13 +25,23 @@ MOST_CELLS = 120 * 90
 _SIZE_SAMPLE = 25  # images
 
 
-class Examples(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Examples:
     classes: tuple[LabelClass, ...]
     grid: Grid
     pairs: Sequence[Example]
     class_pixels: Array
     in_colour: bool = True
     whole_pixels: int = 0  # if validation has held images out, the labelled pixels of all
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        return fingerprint(image for image, _ in self.pairs)
+
+    @cached_property
+    def groups(self) -> Array:
+        """For each image, the number that it shares with its duplicates."""
+        return group_duplicates(self.fingerprints)
 
     def count_pixels(self) -> Array:
         """[images, classes]"""
@@ -65,11 +78,12 @@ def load_examples(
 
 
 def choose_grid(shapes: list[tuple[int, ...]], most_cells: int = MOST_CELLS) -> Grid:
-    """The median image's shape, scaled down to about `most_cells` if it is larger.
+    """The median aspect ratio at the median area, or at about `most_cells` if that is less.
 
     Its sides are even, so that the coarse stage can halve them.
     """
     height, width, *_ = sorted(shapes, key=lambda shape: shape[1] / shape[0])[len(shapes) // 2]
-    scale = min(1 / CELL, (most_cells / (height * width)) ** 0.5)
+    cells = min(median_high(shape[0] * shape[1] for shape in shapes) / CELL**2, most_cells)
+    scale = (cells / (height * width)) ** 0.5
     halves = (max(round(side * scale / 2), 1) for side in (height, width))
     return Grid(*(min(2 * half, MAX_GRID_SIDE) for half in halves))

@@ -45,5 +45,11 @@ def fit(
     grid = method.grid or examples.grid
     low_texture = BlindCheck(grid, LowTexture()).sample(image for image, _ in examples.pairs)
     return Model(
-        examples.classes, grid, forest, notes, in_colour=examples.in_colour, low_texture=low_texture
+        examples.classes,
+        grid,
+        forest,
+        notes,
+        in_colour=examples.in_colour,
+        low_texture=low_texture,
+        fingerprints=examples.fingerprints,
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rfseg_ros.arrays import Array
+from rfseg_ros.evaluation.duplicates import have_duplicates
 from rfseg_ros.training.examples import Examples
 
 _FOLDS = 3
@@ -13,11 +14,21 @@ _HELD_SHARE, _MOST_HELD, _MOST_HELD_BLOCKS = 0.25, 200, 5
 _SHORTEST_BLOCK = 2
 
 
-def hold_out(images: int) -> tuple[Array, Array]:
+def hold_out(examples: Examples) -> tuple[Array, Array]:
     """The images that the validation's model learns from, and those that score it.
 
-    The second are a few blocks of consecutive images. Those next to a long block are in neither.
+    The second have one image of each held-out group, and no duplicate among the first.
     """
+    groups, fingerprints = examples.groups, examples.fingerprints
+    _, firsts = np.unique(groups, return_index=True)
+    kept_groups, held_groups = hold_out_blocks(len(firsts))
+    kept, held = np.flatnonzero(np.isin(groups, kept_groups)), firsts[held_groups]
+    # An image can be near the firsts of two groups.
+    return kept[~have_duplicates(fingerprints[kept], fingerprints[held])], held
+
+
+def hold_out_blocks(images: int) -> tuple[Array, Array]:
+    """The rest, and a few blocks of consecutive images. Those beside a long one are in neither."""
     held = min(max(round(_HELD_SHARE * images), 1), _MOST_HELD)
     blocks = min(max(held // _SHORTEST_BLOCK, 1), _MOST_HELD_BLOCKS)
     length, numbers = held // blocks, np.arange(images)
@@ -29,20 +40,20 @@ def hold_out(images: int) -> tuple[Array, Array]:
     return numbers[~is_near], numbers[is_held]
 
 
-def assign_folds(images: int) -> Array:
+def assign_folds(groups: Array) -> Array:
     """Deal blocks of consecutive images in turn to the folds that make a stage's context.
 
     Single frames would leak into each other's folds. One block a fold would hide whole drives, and
-    teach a stage to expect far worse maps than it will get.
+    teach a stage to expect far worse maps than it will get. Duplicates count as one image.
     """
-    blocks = min(images, _FOLDS * _BLOCKS_A_FOLD)
-    return np.arange(images) * blocks // images % _FOLDS
+    count = groups.max() + 1
+    return groups * min(count, _FOLDS * _BLOCKS_A_FOLD) // count % _FOLDS
 
 
-def deal_halves(images: int, rng: np.random.Generator) -> Array:
+def deal_halves(groups: Array, rng: np.random.Generator) -> Array:
     """uint8 [images]: 0 and 1 in turn, for blocks of consecutive images that start anywhere."""
-    length = max(images // _BLOCKS_IN_HALVES, 1)
-    return ((np.arange(images) + rng.integers(length)) // length % 2).astype(np.uint8)
+    length = max((groups.max() + 1) // _BLOCKS_IN_HALVES, 1)
+    return ((groups + rng.integers(length)) // length % 2).astype(np.uint8)
 
 
 def single_fold_classes(examples: Examples) -> Array:
@@ -50,7 +61,7 @@ def single_fold_classes(examples: Examples) -> Array:
 
     Such a class cannot be held out: the next stage would learn that the maps are wrong about it.
     """
-    folds = assign_folds(len(examples.pairs))
+    folds = assign_folds(examples.groups)
     pixels = np.zeros((folds.max() + 1, len(examples.classes)), np.int64)
     np.add.at(pixels, folds, examples.count_pixels())
     return pixels > _SINGLE_FOLD_SHARE * pixels.sum(axis=0)

@@ -1,11 +1,13 @@
 """Validation: a quicker model, fitted without some images, gives scores and the calibration."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rfseg_ros.arrays import Array
+from rfseg_ros.errors import warn
 from rfseg_ros.evaluation.calibration import calibration_error, count_outcomes, fit_calibration
 from rfseg_ros.evaluation.metrics import Confusion
 from rfseg_ros.labels import UNLABELED
@@ -19,9 +21,10 @@ from rfseg_ros.training.folds import hold_out
 
 
 class Validation(NamedTuple):
-    images: int  # that were held out
-    scores: dict[str, dict[str, Any]]  # by title, of the last real-time stage and the last of all
+    images: int  # that were held out and scored
+    scores: dict[str, dict[str, Any]]  # by title, of the real-time and the last anytime mask
     calibration: Array  # for a `Model`
+    duplicates: int  # images that nearly equal an earlier one
 
 
 def validate(
@@ -32,11 +35,15 @@ def validate(
     def validation_progress(items: Iterable[Any], task: str) -> Iterable[Any]:
         return progress(items, f"validation, {task}")
 
-    (kept, held), pixels = hold_out(len(examples.pairs)), examples.count_pixels()
+    duplicates = len(examples.pairs) - len(set(examples.groups))
+    (kept, held), pixels = hold_out(examples), examples.count_pixels()
     is_learnt = pixels[kept].any(axis=0)
     if is_learnt.sum() < 2 or not pixels[held][:, is_learnt].any():
+        if duplicates:
+            warn(f"{duplicates} of the {len(examples.pairs)} images nearly equal an earlier one")
         return None
-    rest = examples._replace(
+    rest = replace(
+        examples,
         pairs=Selection(examples.pairs, kept),
         class_pixels=pixels[kept].sum(axis=0),
         whole_pixels=int(pixels.sum()),
@@ -45,37 +52,36 @@ def validate(
     # A class that only the held-out images have says nothing about the real model.
     scored = np.full(UNLABELED + 1, UNLABELED, np.uint8)
     scored[np.flatnonzero(is_learnt)] = np.flatnonzero(is_learnt)
-    confusions = [Confusion(model.classes) for _ in range(model.refinements or 1)]
+    # One for each mask that an image gets: the real-time one, and then each anytime stage's.
+    confusions = [Confusion(model.classes) for _ in range(model.is_realtime + model.refinements)]
     outcomes = np.zeros((len(confusions), 2, 2, 256))  # of the first and the second half
     # No blind check, as the real model will have taken its limits from these images too.
-    [segmenter] = choose_segmenters(model, "best", blind_check=False)
+    segmenters = choose_segmenters(model, "all", blind_check=False)
     for order, index in enumerate(validation_progress(held, "scoring")):
         image, labels = examples.pairs[index]
         truth = scored[labels]
-        results = segmenter.results(image)
+        results = (result for each in segmenters for result in each.results(image))
         for confusion, halves, result in zip(confusions, outcomes, results, strict=True):
             confusion.add(truth, result.mask)
             halves[2 * order // len(held)] += count_outcomes(truth, result.mask, result.confidence)
-    titles = {}
+    stages = outcomes[-(model.refinements or 1) :]  # that the calibration is fitted to
+    scores = {}
     if model.is_realtime:
-        titles["Real time"] = min(REALTIME_STAGES, len(confusions)) - 1
+        same_stage = stages[:REALTIME_STAGES][-1]
+        scores["Real time"] = confusions[0].scores() | _errors(outcomes[0], same_stage)
     if model.refinements:
-        titles["Last stage"] = -1
-    scores = {name: confusions[at].scores() | _errors(*outcomes[at]) for name, at in titles.items()}
-    return Validation(len(held), scores, np.array(list(map(fit_calibration, outcomes.sum(axis=1)))))
+        scores["Last stage"] = confusions[-1].scores() | _errors(outcomes[-1], stages[-1])
+    calibration = np.array(list(map(fit_calibration, stages.sum(axis=1))))
+    return Validation(confusions[0].images, scores, calibration, duplicates)
 
 
-def _errors(first: Array, second: Array) -> dict[str, float]:
-    """Each half is judged by the other's calibration, unless there is only one image."""
-    pairs = (
-        [(first, second), (second, first)]
-        if first.any() and second.any()
-        else [(first + second,) * 2]
-    )
-    calibrated = np.zeros_like(first)
-    for judged, other in pairs:
-        np.add.at(calibrated.T, fit_calibration(other), judged.T)
+def _errors(judged: Array, fitted: Array) -> dict[str, float]:
+    """Each half is judged by a calibration fitted to the other, unless there is only one image."""
+    others = fitted[::-1] if all(half.any() for half in fitted) else [fitted.sum(axis=0)] * 2
+    calibrated = np.zeros_like(judged[0])
+    for half, other in zip(judged, others, strict=True):
+        np.add.at(calibrated.T, fit_calibration(other), half.T)
     return {
-        "raw_calibration_error": calibration_error(first + second),
+        "raw_calibration_error": calibration_error(judged.sum(axis=0)),
         "calibration_error": calibration_error(calibrated),
     }

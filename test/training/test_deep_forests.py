@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,8 +19,8 @@ from rfseg_ros.training.fitting import fit
 @pytest.fixture(scope="module")
 def examples(dataset):
     examples = load_examples(open_dataset(dataset))
-    return examples._replace(
-        pairs=list(examples.pairs)[::4], class_pixels=examples.class_pixels // 4
+    return replace(
+        examples, pairs=list(examples.pairs)[::4], class_pixels=examples.class_pixels // 4
     )
 
 
@@ -126,7 +127,7 @@ def test_two_labelled_squares_are_enough_for_a_model(examples, method, side, rig
     labels[10 : 10 + side, 10 : 10 + side], labels[99 : 99 + side, 90 : 90 + side] = 0, 1
     pixels = np.bincount(labels.ravel())[: len(examples.classes)]
     model = fit(
-        examples._replace(pairs=[(frame, labels)], class_pixels=pixels), TrainingSettings(method)
+        replace(examples, pairs=[(frame, labels)], class_pixels=pixels), TrainingSettings(method)
     )
     [segmenter] = choose_segmenters(model)
     mask = segmenter.best_result(frame).mask

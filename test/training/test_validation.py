@@ -1,15 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from rfseg_ros import Segmenter
+from rfseg_ros import AnytimeSegmenter, Segmenter
+from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.evaluation.metrics import score_masks
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.labels import LabelClass
 from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.training import validation as validating
 from rfseg_ros.training.boosted import plan
 from rfseg_ros.training.disk_cache import DiskCache
-from rfseg_ros.training.examples import Examples
+from rfseg_ros.training.examples import Examples, load_examples
 from rfseg_ros.training.fitting import fit
-from rfseg_ros.training.folds import hold_out
+from rfseg_ros.training.folds import hold_out, hold_out_blocks
 from rfseg_ros.training.validation import validate
 
 LIGHT = np.arange(2, dtype=np.uint8).repeat(32) * np.ones((64, 1), np.uint8)
@@ -20,12 +25,13 @@ SETTINGS = TrainingSettings(stages=2, trees=8)
 def examples_of(labels):
     classes = tuple(LabelClass(name, (0, 0, 0)) for name in "abc")
     pixels = np.bincount(np.ravel(labels), minlength=3)[:3]
-    return Examples(classes, Grid(16, 16), [(IMAGE, each) for each in labels], pixels)
+    grain = np.random.default_rng(0).integers(8, size=(len(labels), 64, 64, 1), dtype=np.uint8)
+    return Examples(classes, Grid(16, 16), list(zip(IMAGE + grain, labels, strict=True)), pixels)
 
 
 @pytest.mark.parametrize("images", [2, 5, 20, 101, 367, 5000])
 def test_images_are_held_out_in_a_few_blocks_clear_of_the_rest(images):
-    kept, held = hold_out(images)
+    kept, held = hold_out_blocks(images)
     assert 0 < len(held) <= min(len(kept), 200)
     assert len(kept) > 0.45 * images
     assert np.count_nonzero(np.diff(held) > 1) < 5
@@ -34,7 +40,7 @@ def test_images_are_held_out_in_a_few_blocks_clear_of_the_rest(images):
 
 @pytest.mark.parametrize("contradicts", [False, True])
 def test_scores_and_calibration_come_from_images_that_were_not_learnt(contradicts):
-    _, held = hold_out(8)
+    _, held = hold_out_blocks(8)
     labels = [1 - LIGHT if contradicts and number in held else LIGHT for number in range(8)]
     validation = validate(examples_of(labels), SETTINGS)
     expected = 0 if contradicts else 100
@@ -43,21 +49,59 @@ def test_scores_and_calibration_come_from_images_that_were_not_learnt(contradict
 
 
 def test_a_class_that_only_held_out_images_have_is_not_scored():
-    _, held = hold_out(4)
+    _, held = hold_out_blocks(4)
     labels = [LIGHT * (1 + (number in held)) for number in range(4)]
     scores = validate(examples_of(labels), SETTINGS).scores["Last stage"]
     assert [row["pixels"] for row in scores["classes"]] == [2048, 0, 0]
+    assert (scores["scored_classes"], scores["unscored_classes"]) == (["a"], ["b", "c"])
 
 
 def test_one_image_cannot_be_spared():
     assert validate(examples_of([LIGHT]), SETTINGS) is None
 
 
+def test_copies_of_one_image_cannot_be_spared(capsys):
+    examples = examples_of([LIGHT])
+    assert validate(replace(examples, pairs=examples.pairs * 8), SETTINGS) is None
+    assert "7 of the 8 images nearly equal" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("count", [2, 4, 40])
+def test_copies_stay_on_one_side_in_any_order(rng, count):
+    examples = examples_of([LIGHT] * count)
+    for _ in range(5):
+        originals = rng.permutation(np.arange(count).repeat(3))
+        images = [examples.pairs[each][0][:, :: rng.choice([1, -1])] for each in originals]
+        kept, held = hold_out(replace(examples, pairs=[(each, LIGHT) for each in images]))
+        assert not set(originals[kept]) & set(originals[held])
+        assert len(held) == len(set(originals[held])) == max(count // 4, 1)
+        assert len(kept) == 3 * (count - len(held))
+
+
+def test_an_image_between_two_groups_is_not_learnt_if_one_is_held_out(monkeypatch):
+    bits = np.random.default_rng(0).integers(2, size=256)
+    drift = [np.packbits(bits ^ (np.arange(256) % 16 < changed)) for changed in (0, 3, 6)]
+    monkeypatch.setattr(Examples, "fingerprints", np.array(drift))
+    kept, held = hold_out(examples_of([LIGHT] * 3))
+    assert (kept.tolist(), held.tolist()) == ([0], [2])
+
+
+def test_real_time_scores_are_those_of_the_real_time_mask(dataset, model, monkeypatch):
+    monkeypatch.setattr(validating, "fit", lambda *_, **__: model)
+    examples = load_examples(open_dataset(dataset))
+    held = [examples.pairs[index] for index in hold_out(examples)[1]]
+    scores = validate(examples, SETTINGS).scores
+    segmenters = Segmenter(model, propagation=False), AnytimeSegmenter(model)
+    for title, segmenter in zip(["Real time", "Last stage"], segmenters, strict=True):
+        pairs = [(labels, segmenter.best_result(image).mask) for image, labels in held]
+        assert scores[title]["confusion"] == score_masks(pairs, model.classes)["confusion"]
+
+
 def test_a_stage_that_is_left_nothing_to_learn_does_no_harm(monkeypatch):
     monkeypatch.setattr(plan, "_QUICK_EXIT_THRESHOLD", 0)  # as with scribbles that are all easy
     model = fit(examples_of([LIGHT] * 3), SETTINGS)
     assert not model.forest.stages[1].leaves.any()
-    assert (Segmenter(model).segment(IMAGE).mask == LIGHT).mean() > 0.95
+    assert (Segmenter(model, blind_check=False).segment(IMAGE).mask == LIGHT).mean() > 0.95
 
 
 def test_the_disk_cache_gives_back_what_it_was_given_and_leaves_no_file(rng, tmp_path):

@@ -55,7 +55,7 @@ class Augmenter(threading.local):
         self, examples: Examples, held_out: Sequence[Sequence[Stage]], spec: StageSpec
     ) -> None:
         self._pairs, self._spec = examples.pairs, spec
-        self._folds = assign_folds(len(examples.pairs))
+        self._folds = assign_folds(examples.groups)
         self._earlier = [[StageScorer(each, examples.grid) for each in fold] for fold in held_out]
         self._cascade = Cascade(examples.grid, len(examples.classes), set(PYRAMID_LEVELS))
         self._size = np.array(examples.grid.working_size)

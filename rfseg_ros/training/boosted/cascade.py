@@ -26,7 +26,7 @@ def grow_cascade(
     levels, trees = [spec.pyramid_level for spec in plan], [spec.trees for spec in plan]
     check_cascade_memory(examples.grid, len(examples.classes), levels, trees)
     stages: list[Stage] = []
-    held_out: list[list[Stage]] = [[] for _ in set(assign_folds(len(examples.pairs)))]
+    held_out: list[list[Stage]] = [[] for _ in set(assign_folds(examples.groups))]
     for spec in plan:
         trainer = StageTrainer(examples, held_out, spec, rng, workers)
         trainer.grow(settings.context and bool(stages), stage_progress)

@@ -38,7 +38,7 @@ class StageTrainer:
     ) -> None:
         self._augmenter = Augmenter(examples, held_out, spec)
         self._in_one_fold = single_fold_classes(examples)
-        self._folds = assign_folds(len(examples.pairs))
+        self._groups, self._folds = examples.groups, assign_folds(examples.groups)
         self._spec, self._rng, self._workers = spec, rng, workers
         self._grid = examples.grid.at_level(spec.pyramid_level)
         self._classes = len(examples.classes)
@@ -56,7 +56,7 @@ class StageTrainer:
                 grower = Grower(self._rng, pairs, *table) if len(images) else None
             if not grower:  # earlier stages are sure of every label, so these trees stay blank
                 continue
-            halves = deal_halves(len(self._folds), self._rng)[images]
+            halves = deal_halves(self._groups, self._rng)[images]
             grown = grower.grow(self._workers, self._limit, self._spec.budget.search_cells, halves)
             self._feature_offsets[tree], self._thresholds[tree], self._leaves[tree] = grown
 
