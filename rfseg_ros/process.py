@@ -30,6 +30,7 @@ _ADVICE = {
     "rclpy": _ROS_ADVICE,
     "rosbags": _BAGS_ADVICE,
     "tqdm": "install your system's python3-tqdm",
+    "yaml": "install your system's python3-yaml, or pip install PyYAML",
     "vision_msgs": "Nav2 needs its label_info, so run rosdep, or install ros-DISTRO-vision-msgs",
 }
 

@@ -267,18 +267,10 @@ class CostSettings(Settings):
 
 
 @dataclass(frozen=True)
-class GroundSettings(CostSettings):
+class GridSettings(CostSettings):
     resolution: float = setting(0.1, "The side of a cell, in metres.", limits=(0.005, 100.0))
     max_range: float = setting(
         10.0, "How far the grid reaches from the robot, in metres.", limits=(0.1, 10000.0)
-    )
-    memory: float = setting(
-        20.0, "Forget a cell this many seconds after it was last seen.", limits=(0.0, 86400.0)
-    )
-    ground_plane: str = setting(
-        "auto",
-        "Whether the ground is at the height of base_frame or of odom_frame, as for a UAV.",
-        choices=("auto", "base", "odom"),
     )
 
     def __post_init__(self) -> None:
@@ -293,6 +285,18 @@ class GroundSettings(CostSettings):
     def side(self) -> int:
         """Of the grid, in cells."""
         return 2 * round(self.max_range / self.resolution)
+
+
+@dataclass(frozen=True)
+class GroundSettings(GridSettings):
+    memory: float = setting(
+        20.0, "Forget a cell this many seconds after it was last seen.", limits=(0.0, 86400.0)
+    )
+    ground_plane: str = setting(
+        "auto",
+        "Whether the ground is at the height of base_frame or of odom_frame, as for a UAV.",
+        choices=("auto", "base", "odom"),
+    )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rfseg_ros import load_model
+    from rfseg_ros import GroundMapper, load_model
     from rfseg_ros.forests.model_file import bundled_models
     from rfseg_ros.kernels.cache import folders, writable_folder
     from rfseg_ros.segmentation.choice import choose_segmenters
@@ -27,4 +27,5 @@ def run(arguments: Namespace) -> None:
     for model in map(load_model, names):
         for segmenter in choose_segmenters(model):
             segmenter.warm_up()
+    GroundMapper(model, costs=f"{model.classes[0].name}=0").warm_up()
     print(f"The kernels are in {folder}")

@@ -32,6 +32,7 @@ def run(arguments: Namespace) -> None:
             "working_size": [width, height],
             "stages": [stage.facts for stage in stages],
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
+            "costs": dict(model.costs),
             "calibrated": is_calibrated,
             "notes": model.notes,
         }
@@ -43,6 +44,9 @@ def run(arguments: Namespace) -> None:
         print(stage.text)
     if model.notes:
         print(model.printable_notes)
-    rows = [(name, id_, ",".join(map(str, rgb))) for id_, (name, rgb) in enumerate(model.classes)]
+    rows = [
+        (name, id_, ",".join(map(str, rgb)), model.costs.get(name, "-"))
+        for id_, (name, rgb) in enumerate(model.classes)
+    ]
     print()
-    common.print_table([("class", "id", "colour"), *rows])
+    common.print_table([("class", "id", "colour", "ground cost"), *rows])

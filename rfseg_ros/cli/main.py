@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from rfseg_ros.cli import bench, compile, demo, evaluate, extract, info, segment, train
+from rfseg_ros.cli import bench, compile, demo, evaluate, extract, ground, info, segment, train
 from rfseg_ros.process import run_program
 
 
@@ -15,7 +15,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: list[str] | None = None) -> int:
     parser = _Parser(prog="rfseg", description="Semantic segmentation on one CPU thread.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in extract, train, evaluate, segment, info, bench, demo, compile:
+    for command in extract, train, evaluate, segment, ground, info, bench, demo, compile:
         subparser = subparsers.add_parser(
             command.__name__.rpartition(".")[2],
             help=str(command.__doc__).splitlines()[0],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rfseg_ros.arrays import Array, check_array
+from rfseg_ros.costs import Costs, match_costs
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.protocol import Forest
 from rfseg_ros.grid.low_texture import LowTexture
@@ -30,6 +31,8 @@ class Model:
     low_texture: LowTexture = field(default_factory=LowTexture)
     fingerprints: Array | None = None
     """uint8 [images, 32]: a perceptual hash of each training image, if they are known."""
+    costs: Costs = field(default_factory=dict)
+    """The ground mapper's, unless its user gives others."""
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
@@ -42,6 +45,8 @@ class Model:
         if self.fingerprints is not None:
             shape = self.fingerprints.size // FINGERPRINT_BYTES, FINGERPRINT_BYTES
             check_array("fingerprints", self.fingerprints, "uint8", shape)
+        if match_costs(self.costs, [each.name for each in self.classes]) != self.costs:
+            raise InputError("a model's costs must spell its classes' names as they are")
         self.forest.check(self.grid, len(self.classes))
 
     @property

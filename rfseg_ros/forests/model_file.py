@@ -44,6 +44,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "stages": entries,
         "notes": model.notes,
         "in_colour": model.in_colour,
+        "costs": dict(model.costs),
     }
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     if text.size > MAX_HEADER_BYTES or sum(a.nbytes for a in arrays.values()) > MAX_UNPACKED_BYTES:
@@ -116,6 +117,7 @@ def _read(path: Path) -> Model:
         in_colour=header["in_colour"],
         low_texture=low_texture,
         fingerprints=contents.get("fingerprints"),
+        costs=header.get("costs", {}),
     )
 
 

@@ -12,17 +12,18 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.ground.cost_grid import CostGrid
 from rfseg_ros.ground.fusion import CostMemory
+from rfseg_ros.ground.ground_plane import LOWEST_CAMERA, GroundPlane
 from rfseg_ros.ground.intrinsics import Intrinsics
 from rfseg_ros.ground.poses import camera_mount
 from rfseg_ros.ground.rays import RayCaster
 from rfseg_ros.settings import GroundSettings
 
-_LOWEST_CAMERA = 0.02  # metres
-_LOOKING_DOWN = math.radians(60)
-
 
 class GroundMapper:
     """Fuses one camera's masks into a cost grid around the robot. Keywords are `GroundSettings`."""
+
+    _seconds: float  # of the last frame
+    _plane: GroundPlane
 
     def __init__(
         self,
@@ -39,7 +40,8 @@ class GroundMapper:
         self.costs = costs = {**model.costs, **match_costs(parse_costs(chosen.costs), known)}
         check_some_is_free(costs, self.names)
         self._rays = RayCaster(self.names, costs, chosen.side, chosen.resolution, ignored)
-        self._memory, self._seconds = CostMemory(chosen.side, chosen.memory), -math.inf
+        self._memory = CostMemory(chosen.side, chosen.memory)
+        self.reset()
 
     def update(
         self,
@@ -62,10 +64,11 @@ class GroundMapper:
         robot, resolution = np.eye(4) if pose is None else pose, self.settings.resolution
 
         x, y = (round(each / resolution) - self.settings.side // 2 for each in robot[:2, 3])
-        origin = x * resolution, y * resolution, self._ground_level(mount, robot)
-        camera = robot @ mount
+        levelled, ground_height = self._plane.level(mount, robot)
+        origin = x * resolution, y * resolution, ground_height
+        camera = levelled @ mount
         camera[:3, 3] -= origin
-        if not camera[2, 3] >= _LOWEST_CAMERA:
+        if not camera[2, 3] >= LOWEST_CAMERA:
             raise InputError(
                 f"the camera is {camera[2, 3]:.2f} m above the ground;"
                 " check its mount and ground_plane"
@@ -76,17 +79,9 @@ class GroundMapper:
 
     def reset(self) -> None:
         """Forget all that it has seen."""
-        self._seconds = -math.inf
+        self._seconds, self._plane = -math.inf, GroundPlane(self.settings.ground_plane)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame waits for it."""
         pixel, mount = np.zeros((1, 1), np.uint8), camera_mount(0, 0, 1, 0, 0, 0)
         self.update(pixel, pixel, Intrinsics.of(1, 1, np.eye(3)), mount).scan()
-
-    def _ground_level(self, mount: Array, robot: Array) -> float:
-        """A vehicle's wheels stay on the ground while its odometry's height drifts."""
-        plane = self.settings.ground_plane
-        if plane == "auto":
-            looks_down = -mount[2, 2] > math.sin(_LOOKING_DOWN)
-            plane = "odom" if looks_down or mount[2, 3] < _LOWEST_CAMERA else "base"
-        return float(robot[2, 3]) if plane == "base" else 0.0

@@ -58,6 +58,18 @@ def _in_ascii(name: str) -> str:
     return plain.encode("ascii", "replace").decode()
 
 
+def side_by_side(pictures: Sequence[Array]) -> Array:
+    """BGR pictures, scaled to the height of the last."""
+    height = len(pictures[-1])
+    sizes = [(max(each.shape[1] * height // len(each), 1), height) for each in pictures]
+    return np.hstack(
+        [
+            cv2.resize(*pair, interpolation=cv2.INTER_AREA)
+            for pair in zip(pictures, sizes, strict=True)
+        ]
+    )
+
+
 def montage(pictures: Mapping[str, Array]) -> Array:
     """BGR pictures of one shape side by side, each under its caption, which must be ASCII."""
     tiles, white, black = [], (255, 255, 255), (0, 0, 0)

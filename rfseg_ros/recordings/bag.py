@@ -1,6 +1,8 @@
 """The frames of one camera topic in a ROS 1 or ROS 2 bag."""
 
+import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +15,7 @@ from rfseg_ros.images.encodings import video_codec
 from rfseg_ros.images.reduced import ReducedFrame, Size
 from rfseg_ros.recordings import message_types as types
 from rfseg_ros.recordings.bag_file import BagFile
-from rfseg_ros.recordings.recording import SECOND, USUAL_RATE, RecordedFrame, Recording
+from rfseg_ros.recordings.recording import SECOND, USUAL_RATE, Companion, RecordedFrame, Recording
 from rfseg_ros.settings import CameraSettings
 
 _VIDEO_KINDS = types.FFMPEG_PACKET, types.COMPRESSED_VIDEO
@@ -23,7 +25,6 @@ _RATE_SAMPLE = 30  # frames
 
 
 class Unpacked(NamedTuple):
-    topic: str
     kind: str
     logged: int
     content: Any  # None if it is damaged
@@ -62,12 +63,12 @@ class Bag(Recording):
 
     @cached_property
     def rate(self) -> float:  # type: ignore[override]
-        times = [each.logged for each in islice(self._messages([self._topic]), _RATE_SAMPLE)]
+        times = [each.logged for each in islice(self._messages(), _RATE_SAMPLE)]
         period = float(np.median(np.diff(times))) if len(times) > 1 else 0
         return round(SECOND / period, 2) if SECOND / 1000 <= period <= SECOND * 10 else USUAL_RATE
 
     def entries(self) -> Iterator[RecordedFrame]:
-        messages = self._messages([self._topic])
+        messages = self._messages()
         if not (first := next(messages, None)):
             return
         numbered = enumerate(chain([first], messages))
@@ -79,18 +80,55 @@ class Bag(Recording):
         else:
             yield from (entry for entry, _ in pairs)
 
-    def _messages(self, topics: Collection[str]) -> Iterator[Unpacked]:
+    def companion_roles(self) -> list[str]:
+        return list(self._companion_topics)
+
+    def companions(self, roles: Collection[str]) -> Iterator[Companion]:
+        by_topic = {topic: role for role, topic in self._companion_topics.items() if role in roles}
+        for part in self._parts if by_topic else ():
+            for topic, kind, logged, data in part.messages(by_topic):
+                with suppress(Exception):  # rosbags raises several kinds for a damaged one
+                    if part.is_ros1:
+                        data = bytes(types.type_store(is_ros1=True).ros1_to_cdr(data, kind))
+                    yield Companion(by_topic[topic], logged, data)
+
+    def camera_info(self) -> Any:
+        first = next(self.companions(["camera_info"]), None)
+        return first and types.unpack(first.data, types.CAMERA_INFO, is_ros1=False)
+
+    @cached_property
+    def _companion_topics(self) -> dict[str, str]:
+        """By role: the camera's own CameraInfo, and the odometry with the plainest name."""
+        kinds = {t.name: t.kind for part in self._parts for t in part.topics if t.length != 0}
+
+        def named(kind: str, ending: str = "") -> list[str]:
+            found = (name for name in kinds if kinds[name] == kind and f"/{name}".endswith(ending))
+            return sorted(found, key=lambda name: (not name.endswith("odom"), len(name), name))
+
+        image = re.sub(
+            f"({'|'.join(_TRANSPORTS)}|/data)$", "", self._topic
+        )  # the last is RealSense's
+        camera = image.rpartition("/")[0]
+        choices = {
+            "camera_info": named(types.CAMERA_INFO, f"{camera}/camera_info")
+            or named(types.CAMERA_INFO, f"{camera}/info/camera_info"),
+            "odom": named(types.ODOMETRY),
+            "/tf": named(types.TRANSFORMS, "/tf"),
+            "/tf_static": named(types.TRANSFORMS, "/tf_static"),
+        }
+        return {role: names[0] for role, names in choices.items() if names}
+
+    def _messages(self) -> Iterator[Unpacked]:
         frames = 0
         for part in self._parts:
-            in_ros1 = {each.name for each in part.topics if each.is_ros1}
-            for topic, kind, logged, data in part.messages(topics):
-                yield Unpacked(topic, kind, logged, types.unpack(data, kind, topic in in_ros1))
-                frames += topic == self._topic
-            if part.fault and self._topic in topics:
+            for _, kind, logged, data in part.messages([self._topic]):
+                yield Unpacked(kind, logged, types.unpack(data, kind, part.is_ros1))
+                frames += 1
+            if part.fault:
                 self._warn(f"{part.path} breaks off after {frames} frames of the bag: {part.fault}")
 
     def _entry(self, name: str, message: Unpacked) -> RecordedFrame:
-        _, kind, logged, content = message
+        kind, logged, content = message
         if content is None:
             return RecordedFrame(name, _refuse, logged, logged)
         if kind == types.COMPRESSED_VIDEO:

@@ -44,13 +44,13 @@ class BagFile:
                 cause = cause or error_in_scan
             if cause:
                 self.fault = f"it is cut short, damaged or was never closed ({_cause(cause)})"
+        self.is_ros1 = any(each.is_ros1 for each in self.topics)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """As many as can be read. If that is not all, `fault` says why."""
-        is_ros1 = any(each.is_ros1 for each in self.topics)
         try:
             for message in self._read(topics):
-                is_packed = not is_ros1 and message.data[:4] == _ZSTD_MAGIC
+                is_packed = not self.is_ros1 and message.data[:4] == _ZSTD_MAGIC
                 yield message._replace(data=zstd.decompress(message.data)) if is_packed else message
         except Exception as error:
             self.fault = self.fault or f"it is damaged there ({_cause(error)})"

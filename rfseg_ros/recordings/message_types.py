@@ -7,6 +7,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 LABEL_INFO, VISION_CLASS = "vision_msgs/msg/LabelInfo", "vision_msgs/msg/VisionClass"
+CAMERA_INFO, ODOMETRY = "sensor_msgs/msg/CameraInfo", "nav_msgs/msg/Odometry"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
 COMPRESSED_VIDEO = "foxglove_msgs/msg/CompressedVideo"
 
@@ -15,6 +17,7 @@ _ROS1_FIELDS = {
     FFMPEG_PACKET: "std_msgs/Header header, uint8[] data, int32 width, int32 height,"
     " string encoding",
     COMPRESSED_VIDEO: _VIDEO,
+    TRANSFORMS: "geometry_msgs/TransformStamped[] transforms",
 }
 _ROS2_FIELDS = {
     FFMPEG_PACKET: "std_msgs/Header header, int32 width, int32 height, string encoding,"

@@ -1,11 +1,11 @@
 """What all kinds of recording have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError, warn
@@ -28,6 +28,14 @@ class RecordedFrame(NamedTuple):
     frame_id: str = "camera"
 
 
+class Companion(NamedTuple):
+    """A bag's message that tells how the camera sees, or where it is."""
+
+    role: str  # camera_info, odom, /tf or /tf_static
+    logged: int
+    data: bytes  # serialized as ROS 2 does
+
+
 class Recording(ABC):
     """Iterates over BGR frames, reading each as it comes."""
 
@@ -43,6 +51,16 @@ class Recording(ABC):
 
     @abstractmethod
     def entries(self) -> Iterator[RecordedFrame]: ...
+
+    def companion_roles(self) -> list[str]:
+        return []
+
+    def companions(self, roles: Collection[str]) -> Iterator[Companion]:
+        return iter(())
+
+    def camera_info(self) -> Any:
+        """Its first sensor_msgs/CameraInfo, if it has one."""
+        return None
 
     def read(
         self, entries: Iterable[RecordedFrame], least: Size | None = None

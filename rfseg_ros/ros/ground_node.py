@@ -69,7 +69,9 @@ class GroundNode(ManagedNode):
             try:
                 self._apply_settings([])
             except InputError as error:
-                self._unusable_names = f"the segmenter has another model than this node, and {error}"
+                self._unusable_names = (
+                    f"the segmenter has another model than this node, and {error}"
+                )
             else:
                 if lacking := [name for name in names if name not in self._mapper.costs]:
                     self.get_logger().warning(
@@ -107,7 +109,9 @@ class GroundNode(ManagedNode):
             raise InputError(self._unusable_names)
         header, frames = pair.mask.header, self._values[FrameSettings]
         (mask, confidence), seconds = pair.pixels(), stamp_of(pair.mask) / SECOND
-        intrinsics = self._masks.intrinsics(len(mask), mask.shape[1], self._values[MountSettings].rectified)
+        intrinsics = self._masks.intrinsics(
+            len(mask), mask.shape[1], self._values[MountSettings].rectified
+        )
         frame_id, mount, pose = self._placements.at(header, frames, may_wait)
         self._checks.check(mask, confidence, pose, seconds)
         grid = self._mapper.update(mask, confidence, intrinsics, mount, pose, seconds)

@@ -1,27 +1,34 @@
 """Plays a recording as a camera, and can record what the nodes make of it."""
 
+import heapq
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cv_bridge import CvBridge
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from sensor_msgs.msg import Image
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import CameraInfo, Image
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.files import check_output_file
 from rfseg_ros.recordings.opening import open_recording
 from rfseg_ros.recordings.recording import SECOND
 from rfseg_ros.ros.class_names import LATCHED
+from rfseg_ros.ros.inputs.camera import raw_topic
+from rfseg_ros.ros.outputs.camera_info import beside
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.player import play
 from rfseg_ros.ros.worker import Sleep, Worker
 from rfseg_ros.settings import NODE_GROUPS, CameraSettings, ReplaySettings
 
-_QUEUE_DEPTH = 10
+Event = tuple[int, Callable[[], object]]  # when a message was logged, and what publishes it
+
+_QUEUE_DEPTH, _POSE_QUEUE_DEPTH = 10, 100
 _POLL, _SETTLE, _LAST_MASK_TIMEOUT = 0.1, 1.0, 1.0  # seconds
 
 
@@ -38,6 +45,7 @@ class ReplayNode(Node):
         path = Path(settings.input).expanduser()
         self._recording = open_recording(path, settings.topic, parameters[CameraSettings])
         self._camera = self.create_publisher(Image, "image", _QUEUE_DEPTH)
+        self._companions = self._create_companion_publishers()
         if settings.record:
             self._record(Path(settings.record).expanduser())
         parameters.check_for_unused()
@@ -49,6 +57,23 @@ class ReplayNode(Node):
         super().destroy_node()
         if self._output:
             self._output.close()
+
+    def _create_companion_publishers(self) -> dict[str, Any]:
+        """By role, for what the recording has of them."""
+        outputs: dict[str, Any] = {
+            "camera_info": (CameraInfo, beside(raw_topic(self)), _QUEUE_DEPTH),
+            "odom": (Odometry, "odom", _POSE_QUEUE_DEPTH),
+        }
+        with suppress(ImportError):
+            from tf2_msgs.msg import TFMessage
+
+            latched = QoSProfile(depth=_POSE_QUEUE_DEPTH, durability=LATCHED.durability)
+            outputs["/tf"] = TFMessage, "/tf", _POSE_QUEUE_DEPTH
+            outputs["/tf_static"] = TFMessage, "/tf_static", latched
+        roles = self._recording.companion_roles()
+        if set(roles) - set(outputs):
+            self.get_logger().warning("tf2_msgs is not installed, so the bag's TF is not played")
+        return {role: self.create_publisher(*outputs[role]) for role in roles if role in outputs}
 
     def _record(self, path: Path) -> None:
         from rfseg_ros.recordings.bag_writer import writing_bag  # needs an extra
@@ -78,20 +103,33 @@ class ReplayNode(Node):
             sleep(_POLL)
         sleep(_SETTLE)
         self.get_logger().info(f"Playing {self._recording.path}")
-        while (
-            count := play(self._messages(), self._camera.publish, sleep)
-        ) and self._settings.loop:
+        self._play_once(sleep)
+        while self._settings.loop:
             sleep(1 / self._recording.rate / self._settings.rate)
+            self._play_once(sleep)
         sleep(_LAST_MASK_TIMEOUT)
-        self.get_logger().info(f"Played {count} frames")
+        self.get_logger().info(f"Played {self._frames} frames")
 
-    def _messages(self) -> Iterator[tuple[float, Image]]:
-        """Each with the seconds to wait before it."""
-        bridge, previous = CvBridge(), None
+    def _play_once(self, sleep: Sleep) -> None:
+        companions: Iterator[Event] = (
+            (each.logged, partial(self._companions[each.role].publish, each.data))
+            for each in self._recording.companions(self._companions)
+        )
+        events = heapq.merge(companions, self._images(), key=lambda event: event[0])
+        play(self._with_pauses(events), lambda publish: publish(), sleep)
+
+    def _images(self) -> Iterator[Event]:
+        bridge, self._frames = CvBridge(), 0
         for entry, (frame, _) in self._recording.read(self._recording.entries()):
             message = bridge.cv2_to_imgmsg(frame, "bgr8")
             message.header.frame_id = entry.frame_id
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(entry.stamp, SECOND)
-            pause = 0 if previous is None else max(entry.logged - previous, 0)
-            previous = entry.logged
-            yield pause / SECOND / self._settings.rate, message
+            self._frames += 1
+            yield entry.logged, partial(self._camera.publish, message)
+
+    def _with_pauses(self, events: Iterable[Event]) -> Iterator[tuple[float, Callable[[], object]]]:
+        """Each with the seconds to wait before it. Those before the first frame need none."""
+        latest = next((entry.logged for entry in self._recording.entries()), 0)
+        for logged, publish in events:
+            pause, latest = max(logged - latest, 0), max(logged, latest)
+            yield pause / SECOND / self._settings.rate, publish

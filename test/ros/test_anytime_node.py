@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from live import TIMEOUT, image_message, pixels
 from rclpy.parameter import Parameter
 
-from rfseg_ros import AnytimeSegmenter, InputError, load_model
+from rfseg_ros import AnytimeSegmenter, load_model
 from rfseg_ros.datasets.dataset import open_dataset
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.anytime_node import AnytimeNode
@@ -173,12 +173,11 @@ def test_the_queue_of_refinements_holds_all_stages_of_a_frame(inner_node, model)
 def test_a_session_can_be_replaced_by_one_with_another_model(rig, inner_node, model, frames):
     camera, street = connect(rig), load_model("street")
     counts = len(list(inner_node.publishers)), threading.active_count()
-    with pytest.raises(InputError, match="nothing to refine"):
-        inner_node.open_session("street-quadtree")
+    assert "nothing to refine" in rig.set("anytime_node", model="street-quadtree")
     camera.publish(image_message(frames[0], 1))
     assert check_outputs(rig, model, {1: frames[0]}, 1) == {1: 4}
 
-    inner_node.open_session("street")
+    assert not rig.set("anytime_node", model="street")
     assert (len(list(inner_node.publishers)), threading.active_count()) == counts
     assert inner_node.get_parameter("class_names").value == [each.name for each in street.classes]
     for topic in TOPICS:

@@ -126,7 +126,7 @@ def test_settings_change_as_the_node_runs(rig, start, model, frame, name, prefix
         ({"min_region": 5, "min_confidence": 2}, "from 0.0 to 1.0"),
         ({"max_rate": "fast"}, "must be a number"),
         ({"max_rate": float("nan")}, "nan"),
-        ({"model": "street"}, "read-only"),
+        ({"model": "lost.npz", "min_region": 5}, "no model file"),
     ]:
         assert reason in rig.set(name, **refused)
     [mask] = rig.exchange(camera, image_message(frame), topic)
