@@ -12,7 +12,7 @@ from rfseg_ros.ground.rays import BLOCKED, HIDDEN, NOT_SEEN, UNCLEAR, Observatio
 from rfseg_ros.kernels.compiler import kernel
 
 UNKNOWN_CELL = -1
-_ODDS, _COST, _WEIGHT, _AGE = range(4)
+_CELL = np.dtype([(name, np.float32) for name in ("odds", "cost", "weight", "age")])
 # One hit never blocks ground that is known to be free, and two do from a confidence of a quarter.
 # An obstacle's confidence is low if it could be either of two obstacles, so a hit has a floor.
 _LOWEST_ODDS, _HIGHEST_ODDS = -1.0, 2.0
@@ -25,7 +25,7 @@ class CostMemory:
     """A square window on an endless lattice of cells."""
 
     def __init__(self, side: int, lifetime: float) -> None:
-        self._cells, self._lifetime = np.zeros((side, side, 4), np.float32), lifetime
+        self._cells, self._lifetime = np.zeros((side, side), _CELL), lifetime
         self._spare, self._corner = np.zeros_like(self._cells), (0, 0)
 
     def fuse(self, seen: Observation, corner: tuple[int, int], elapsed: float) -> Array:
@@ -58,9 +58,9 @@ def _fuse(
             y, x = row + shift[1], column + shift[0]
             if 0 <= y < side and 0 <= x < side:
                 before = old[np.uint32(y), np.uint32(x)]
-                if before[_ODDS] != 0 and before[_AGE] + elapsed <= lifetime:
-                    odds, cost, weight = before[_ODDS], before[_COST], before[_WEIGHT]
-                    age = before[_AGE] + elapsed
+                if before.odds != 0 and before.age + elapsed <= lifetime:
+                    odds, cost, weight = before.odds, before.cost, before.weight
+                    age = before.age + elapsed
             kind, confidence = seen[row, column] >> 16, (seen[row, column] >> 8 & 255) * (1 / 255)
             if kind == BLOCKED:
                 odds, age = min(odds + _LEAST_HIT + _HIT * confidence, _HIGHEST_ODDS), 0.0
@@ -74,7 +74,7 @@ def _fuse(
                 weight = min(weight + share, _MOST_WEIGHT)
                 odds, age = max(odds - _MISS * share, _LOWEST_ODDS), 0.0
             after = new[row, column]
-            after[_ODDS], after[_COST], after[_WEIGHT], after[_AGE] = odds, cost, weight, age
+            after.odds, after.cost, after.weight, after.age = odds, cost, weight, age
             costs[row, column] = (
                 LETHAL if odds > 0 else int(cost + 0.5) if odds < 0 else UNKNOWN_CELL
             )

@@ -66,8 +66,8 @@ class GroundMapper:
         x, y = (round(each / resolution) - self.settings.side // 2 for each in robot[:2, 3])
         levelled, ground_height = self._plane.level(mount, robot)
         origin = x * resolution, y * resolution, ground_height
-        camera = levelled @ mount
-        camera[:3, 3] -= origin
+        camera: Array = levelled @ mount
+        camera[:3, 3] -= np.array(origin)
         if not camera[2, 3] >= LOWEST_CAMERA:
             raise InputError(
                 f"the camera is {camera[2, 3]:.2f} m above the ground;"
