@@ -1,9 +1,12 @@
-# The parameters of both nodes, at their defaults. Copy this file, change what you need and pass it
-# as params_file:=PATH.
+# The parameters of both segmenters, at their defaults. Copy this file, change what you need and pass
+# it as params_file:=PATH. You can add ground_node's parameters to it.
 /**:
   ros__parameters:
     # The name of a bundled model, or the path of a model file.
     model: street
+
+    # Be a lifecycle node, and wait for a manager to activate it.
+    managed: false
 
     # Read image (raw) or image/compressed; auto takes compressed only if raw has no publisher.
     transport: auto

@@ -1,5 +1,7 @@
 """Bags as recorders write them."""
 
+from dataclasses import replace
+
 import av
 import cv2
 import numpy as np
@@ -7,14 +9,30 @@ from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from rfseg_ros.recordings.message_types import COMPRESSED_VIDEO, FFMPEG_PACKET, type_store
+from rfseg_ros.recordings.message_types import (
+    CAMERA_INFO,
+    COMPRESSED_VIDEO,
+    FFMPEG_PACKET,
+    ODOMETRY,
+    type_store,
+)
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 FIRST_STAMP, PERIOD, DELAY = 1_700_000_000_000_000_000, 100_000_000, 7_000_000
+_DRIVING_TOPICS = {
+    "/a/camera_info": CAMERA_INFO,
+    "/camera/camera_info": CAMERA_INFO,
+    "/wheels/odom": ODOMETRY,
+}
 
 
-def write_bag(path, frames, storage="mcap", compression=None, topics=("/camera/image_raw",)):
-    """A frame is a BGR array, or the encoding of a message to get wrong."""
+def write_bag(
+    path, frames, storage="mcap", compression=None, topics=("/camera/image_raw",), driving=False
+):
+    """A frame is a BGR array, or the encoding of a message to get wrong.
+
+    A robot that is `driving` goes 0.5 m a frame. Its camera is the synthetic street's.
+    """
     if storage == "ros1":
         store, writer = get_typestore(Stores.ROS1_NOETIC), rosbag1.Writer(path)
         serialize, sequence = store.serialize_ros1, [0]
@@ -35,16 +53,51 @@ def write_bag(path, frames, storage="mcap", compression=None, topics=("/camera/i
             writer.add_connection(*each, typestore=store)
             for each in zip(topics, kinds, strict=True)
         ]
+        others = {
+            topic: writer.add_connection(topic, kind, typestore=store)
+            for topic, kind in (_DRIVING_TOPICS.items() if driving else ())
+        }
         for number, frame in enumerate(frames):
             stamp = FIRST_STAMP + number * PERIOD
             time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
             header = store.types["std_msgs/msg/Header"](*sequence, time, "optical")
             text = store.types[chatter.msgtype]("hello")
             writer.write(chatter, stamp, serialize(text, chatter.msgtype))
+            for topic, other in others.items():
+                message = _driving_message(store, topic, header, number)
+                writer.write(other, stamp, serialize(message, other.msgtype))
             for camera, kind in zip(cameras, kinds, strict=True):
                 message = store.types[kind](header, *_fields(frame, kind))
                 writer.write(camera, stamp + DELAY, serialize(message, kind))
     return path
+
+
+def _driving_message(store, topic, header, number):
+    def new(kind, *fields):
+        return store.types[kind.replace("/", "/msg/")](*fields)
+
+    if topic.endswith("camera_info"):
+        focal = 153.6 if topic == "/camera/camera_info" else 1.0
+        matrix = np.array([[focal, 0, 95.5, 0], [0, focal, 71.5, 0], [0, 0, 1, 0]])
+        matrices = np.zeros(5), matrix[:, :3].ravel(), np.eye(3).ravel(), matrix.ravel()
+        region = new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
+        return new("sensor_msgs/CameraInfo", header, 144, 192, "plumb_bob", *matrices, 0, 0, region)
+    pose = new(
+        "geometry_msgs/Pose",
+        new("geometry_msgs/Point", number / 2, 0, 0),
+        new("geometry_msgs/Quaternion", 0, 0, 0, 1),
+    )
+    still, unknown = new("geometry_msgs/Vector3", 0, 0, 0), np.zeros(36)
+    twist = new(
+        "geometry_msgs/TwistWithCovariance", new("geometry_msgs/Twist", still, still), unknown
+    )
+    return new(
+        "nav_msgs/Odometry",
+        replace(header, frame_id="odom"),
+        "base_link",
+        new("geometry_msgs/PoseWithCovariance", pose, unknown),
+        twist,
+    )
 
 
 def _fields(frame, kind):

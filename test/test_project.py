@@ -10,7 +10,7 @@ import pytest
 
 from rfseg_ros import load_model
 from rfseg_ros.labels import names_by_id
-from rfseg_ros.settings import NODE_PARAMETERS
+from rfseg_ros.settings import GROUND_PARAMETERS, NODE_PARAMETERS
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -57,11 +57,14 @@ def test_the_parameter_file_holds_the_defaults():
     }
 
 
-def test_the_node_reference_lists_each_parameter_as_it_is():
-    reference = (ROOT / "docs/node.md").read_text()
-    for name, default, _, limits, choices, live in NODE_PARAMETERS:
+@pytest.mark.parametrize(
+    ("page", "parameters"), [("node", NODE_PARAMETERS), ("ground", GROUND_PARAMETERS)]
+)
+def test_the_reference_lists_each_parameter_as_it_is(page, parameters):
+    reference = (ROOT / f"docs/{page}.md").read_text()
+    for name, default, _, limits, choices, *_ in parameters:
         allowed = "{} to {}".format(*limits) if limits else ", ".join(choices)
-        cells = f"`{name}`", f"`{default}`".lower().replace("``", ""), allowed, "yes" * live
+        cells = f"`{name}`", f"`{default}`".lower().replace("``", ""), allowed
         assert reference.count(f"| {' | '.join(cells)} |") == 1
 
 

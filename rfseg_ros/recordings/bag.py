@@ -89,7 +89,7 @@ class Bag(Recording):
             for topic, kind, logged, data in part.messages(by_topic):
                 with suppress(Exception):  # rosbags raises several kinds for a damaged one
                     if part.is_ros1:
-                        data = bytes(types.type_store(is_ros1=True).ros1_to_cdr(data, kind))
+                        data = bytes(types.type_store().ros1_to_cdr(data, kind))
                     yield Companion(by_topic[topic], logged, data)
 
     def camera_info(self) -> Any:

@@ -17,7 +17,6 @@ _ROS1_FIELDS = {
     FFMPEG_PACKET: "std_msgs/Header header, uint8[] data, int32 width, int32 height,"
     " string encoding",
     COMPRESSED_VIDEO: _VIDEO,
-    TRANSFORMS: "geometry_msgs/TransformStamped[] transforms",
 }
 _ROS2_FIELDS = {
     FFMPEG_PACKET: "std_msgs/Header header, int32 width, int32 height, string encoding,"

@@ -180,6 +180,9 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("extract data/images -o new --predictions", "needs a --model"),
         ("extract data/images -o new -n 0", "count must be from 1"),
         ("segment data/images -o masks --topic /image", "not a bag"),
+        ("ground data/images -o a.jpg --camera-mount 0 0 1 0 0 0", "pass --calibration or --fov"),
+        ("ground data/images -o a.jpg --camera-mount 0 0 1 0 15 0 --fov 60", "in radians"),
+        ("ground data/images -o a.jpg --camera-mount 0 0 0 0 0 0 --fov 60", "0.00 m above"),
         ("segment lost -o masks", "lost does not exist"),
         ("segment data/labelmap.txt -o masks", "not a bag, an image or a video"),
         ("segment data/images -o data/labels", "a dataset's labels"),
@@ -219,7 +222,8 @@ def test_a_mistake_gives_one_line_and_changes_nothing(command, cause, dataset, t
 
 
 @pytest.mark.parametrize(
-    "command", ["extract", "train", "evaluate", "segment", "info", "bench", "demo", "compile"]
+    "command",
+    ["extract", "train", "evaluate", "segment", "ground", "info", "bench", "demo", "compile"],
 )
 def test_help_has_an_example_and_loads_nothing_slow(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "rfseg_ros", command, "--help"]

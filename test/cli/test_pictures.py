@@ -12,6 +12,7 @@ from bags import write_bag
 
 from rfseg_ros import Segmenter
 from rfseg_ros.cli.main import main
+from rfseg_ros.datasets.synthetic_street import ROAD
 from rfseg_ros.images.drawing import Palette
 
 
@@ -86,3 +87,31 @@ def test_one_picture_gives_an_overlay_without_the_ignored_part(rfseg, frames, mo
     assert np.array_equal(cv2.imread("mask.png", cv2.IMREAD_UNCHANGED), expected)
     overlay = Palette(model.classes).overlay(frames[0], expected).astype(int)
     assert abs(cv2.imread("overlay.jpg")[:144] - overlay).mean() < 5
+
+
+def test_ground_draws_the_road_from_above_at_its_true_width(rfseg, drive, model_path, tmp_path):
+    frame, labels = drive.frame(534.07)  # in the middle of the road, which is 9 m wide
+    frame[labels == ROAD] = 0, 255, 0
+    write_bag(tmp_path / "drive", [frame], driving=True)
+    options = (
+        "--camera-mount",
+        0,
+        0,
+        1.6,
+        0,
+        0,
+        0,
+        "--max-range",
+        20,
+        "--model",
+        model_path,
+        "--costs",
+        "road=0",
+    )
+    for number, source in enumerate([[], ["--fov", 64]]):
+        rfseg("ground", "drive", "-o", f"{number}.jpg", *options, *source)
+        from_above = cv2.imread(f"{number}.jpg")[:, -1440:-720].astype(int)
+        lines = np.flatnonzero(np.diff(from_above[680, :300, 0]) < -20)
+        is_road = from_above[..., 1] - from_above[..., 0] > 100
+        width = np.percentile(is_road.sum(axis=1), 95) / np.median(np.diff(lines))
+        assert width == pytest.approx(9, abs=0.6)

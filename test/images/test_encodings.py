@@ -110,3 +110,12 @@ def test_a_mislabelled_encoding_is_pointed_out(drive):
         luma, chroma = np.dsplit(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb), [1])
         yuyv = np.dstack([luma, chroma[:, ::2, ::-1].reshape(luma.shape)])
         assert "set encoding" in check_input(cv2.cvtColor(yuyv, cv2.COLOR_YUV2BGR_UYVY), Decoder())
+
+
+def test_colour_that_does_not_suit_the_model_is_pointed_out(drive):
+    colour, decoder = drive.frame(600)[0], Decoder()
+    grey, black = colour[..., [1, 1, 1]], 0 * colour
+    for frame, in_colour in (colour, True), (grey, False), (grey, None), (black, True):
+        assert not check_input(frame, decoder, in_colour)
+    assert "frames are grey" in check_input(grey, decoder, True)
+    assert "trained on grey" in check_input(colour, decoder, False)

@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rfseg_ros.images.input_checks import check_input
 from rfseg_ros.ros.diagnostics.health import ERROR, LOST, OK, SUPERSEDED, WARN, Gaps, Health, Links
 from rfseg_ros.ros.diagnostics.staleness import Staleness
 from rfseg_ros.ros.inputs.rate_cap import RateCap
@@ -107,16 +106,3 @@ def test_a_raised_cap_holds_at_once():
     gate = RateCap()
     assert [gate.admits(now, 0.01) for now in (0, 1, 60)] == [True, False, True]
     assert any(gate.admits(61 + step / 30, 30) for step in range(3))
-
-
-def test_warnings_of_a_picture(drive):
-    colour, _ = drive.frame(600)
-    grey, black = colour[..., [1, 1, 1]], 0 * colour
-    assert not any(
-        check_input(*case)
-        for case in [(colour, 12, True), (grey, None, False), (black, None, True)]
-    )
-    assert "frames are grey" in check_input(grey, None, True)
-    assert "trained on grey" in check_input(colour, None, False)
-    assert "at most 12 bits" in check_input(colour >> 4, 16, True)
-    assert "overflow" in check_input(black + 255, 10, True)

@@ -18,7 +18,9 @@ def received(words, replay=False):
 
 @pytest.mark.parametrize("setting", NODE_PARAMETERS, ids=lambda each: each.name)
 def test_every_parameter_reaches_the_nodes_that_have_it_with_its_type(setting):
-    value = setting.limits[1] if setting.limits else setting.default or "007"
+    value = (
+        setting.limits[1] if setting.limits else "007" if setting.default == "" else setting.default
+    )
     for node, values in received(f"{setting.name}:={value}").items():
         expected = {setting.name: value} if setting in settings_in(*NODE_GROUPS[node]) else {}
         assert repr(values) == repr(expected)
@@ -44,6 +46,28 @@ def test_a_qos_override_goes_to_the_node_with_that_topic():
     }
 
 
+def test_the_ground_node_gets_the_masks_and_the_model_of_a_segmenter():
+    words = "ground:=true model:=a costs:=path=0 max_range:=5 image:=/left/image_rect_color"
+    assert received(words)["ground_node"] == {
+        "model": "a",
+        "costs": "path=0",
+        "max_range": 5.0,
+        "rectified": True,
+    }
+    texts = {"ground": "1", "realtime": "0", "anytime_model": "b", "odom": "/wheels"}
+    *_, ground = plan_nodes(texts, replay=False)
+    assert ground.overrides == {"model": "b"}
+    assert ground.remappings == {
+        "image": "image",
+        "odom": "/wheels",
+        "segmentation/mask": "anytime/mask",
+    }
+
+
+def test_an_enclosing_files_resolution_is_not_ours_without_the_ground_node():
+    assert received("resolution:=HD720") == {"segmentation_node": {}, "anytime_node": {}}
+
+
 def test_the_player_waits_for_the_nodes_that_start():
     assert received("input:=bag rate:=2 realtime:=0 stages:=2 encoding:=yuyv", replay=True) == {
         "anytime_node": {"encoding": ""},
@@ -55,6 +79,7 @@ def test_the_player_waits_for_the_nodes_that_start():
     ("words", "cause"),
     [
         ("min_confidence:=90", "min_confidence must be from"),
+        ("camera_mount:=0,0,1,0,0,0", "does not apply without ground:=true"),
         ("stages:=2.5", "stages must be a whole number"),
         ("anytime:=perhaps", "anytime must be true or false"),
         ("stages:=3 realtime:=false", "stages does not apply"),

@@ -6,6 +6,7 @@ pytest.importorskip("rosbags")
 
 from bags import FIRST_STAMP, PERIOD, read_bag, stamp_of, write_bag
 from live import TIMEOUT, pixels
+from nav_msgs.msg import OccupancyGrid
 
 from rfseg_ros import AnytimeSegmenter
 
@@ -23,6 +24,30 @@ def test_a_bag_is_played_once_with_its_headers(rig, frames, tmp_path):
     assert rig.process.wait(TIMEOUT) == 0
     assert np.array_equal(list(map(pixels, images)), frames)
     assert list(map(stamp_of, images)) == [FIRST_STAMP + number * PERIOD for number in range(4)]
+
+
+@pytest.mark.parametrize(("name", "storage"), [("old.bag", "ros1"), ("drive", "mcap")])
+def test_a_bags_calibration_and_odometry_reach_the_ground_node(
+    rig, drive, model_path, tmp_path, name, storage
+):
+    frames = [drive.frame(600 + step / 2)[0] for step in range(8)]
+    rig.listen("ground/grid", OccupancyGrid)
+    rig.start(model=model_path)
+    rig.start(name="ground_node", camera_mount=[0.0, 0.0, 1.6, 0.0, 0.0, 0.0])
+    rig.status("ground_node")
+    rig.start(
+        name="replay_node",
+        input=write_bag(tmp_path / name, frames, storage, driving=True),
+        loop="true",
+    )
+    grids = rig.received["ground/grid"]
+    [last, *_] = rig.wait(
+        lambda: [each for each in grids if stamp_of(each) == FIRST_STAMP + 7 * PERIOD]
+    )
+    assert (last.header.frame_id, last.info.origin.position.x) == ("odom", pytest.approx(3.5 - 10))
+    ahead = np.reshape(last.data, (200, 200))[95:105, 150:190]
+    assert (ahead >= 0).all()
+    assert ahead.mean() < 10
 
 
 def test_a_loop_is_recorded_until_it_is_interrupted(rig, frames, model, model_path, tmp_path):
