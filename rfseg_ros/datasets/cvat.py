@@ -27,7 +27,7 @@ def writing_masks(path: Path, classes: Sequence[LabelClass]) -> Iterator[Any]:
             raise InputError(f"CVAT's labelmap.txt cannot hold the class name {name!r}")
     # Colours must differ, and CVAT shows a task's own anyway.
     coded = [
-        BACKGROUND if _is_background(each) else LabelClass(each.name, voc_colour(id_ + 1))
+        BACKGROUND if each.name == BACKGROUND.name else LabelClass(each.name, voc_colour(id_ + 1))
         for id_, each in enumerate(classes)
     ]
     palette, stems = Palette(coded), []
@@ -36,7 +36,9 @@ def writing_masks(path: Path, classes: Sequence[LabelClass]) -> Iterator[Any]:
         def add(stem: str, mask: Array) -> None:
             stems.append(stem)
             picture = cv2.imencode(".png", palette.colour(mask))[1]
-            archive.writestr(f"SegmentationClass/{stem}.png", picture.tobytes())
+            # Given instances, CVAT makes no shape of black, which would need a label in the task.
+            for folder in "SegmentationClass", "SegmentationObject":
+                archive.writestr(f"{folder}/{stem}.png", picture.tobytes())
 
         yield add
         listed = dict.fromkeys([BACKGROUND, *coded])
@@ -55,11 +57,6 @@ def write_labels(path: Path, classes: Sequence[LabelClass]) -> None:
             "attributes": [],
         }
         for each in classes
-        if not _is_background(each)
     ]
     with replacing(path) as draft:
         draft.write_text(json.dumps(labels, indent=2, ensure_ascii=False), encoding="utf-8")
-
-
-def _is_background(each: LabelClass) -> bool:
-    return each.name.casefold() == BACKGROUND.name
