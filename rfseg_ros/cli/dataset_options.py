@@ -1,16 +1,25 @@
 """The options that say how to read a dataset."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 
 def add_dataset(parser: ArgumentParser, split_help: str) -> None:
-    parser.add_argument(
+    dataset = parser.add_argument(
         "dataset",
         type=Path,
-        help="a folder from CVAT, labelme or Roboflow, or with images/, labels/ and labelmap.txt",
+        help="a folder or zip archive from CVAT, labelme, Label Studio or Roboflow, or with images/"
+        " and labels/; not needed with --images and --labels",
     )
+
+    class Labels(Action):
+        """Stands in for the dataset. With nargs="?", argparse would miss one after an option."""
+
+        def __call__(self, _: Any, arguments: Namespace, path: Any, __: Any = None) -> None:
+            arguments.labels, arguments.dataset = path, arguments.dataset or path
+            dataset.required = False
+
     parser.add_argument("--split", help=split_help)
     parser.add_argument(
         "--ignore",
@@ -19,9 +28,19 @@ def add_dataset(parser: ArgumentParser, split_help: str) -> None:
         metavar="CLASS",
         help="treat this class as unlabeled; may be repeated",
     )
-    parser.add_argument("--unpainted", choices=["rest", "ignore"])
-    parser.add_argument("--images", type=Path)
-    parser.add_argument("--labels", type=Path)
+    parser.add_argument(
+        "--unpainted",
+        choices=["rest", "ignore"],
+        help="whether unpainted pixels form a class (default: as the format implies)",
+    )
+    parser.add_argument("--images", type=Path, metavar="FOLDER", help="the folder of images")
+    parser.add_argument(
+        "--labels",
+        type=Path,
+        action=Labels,
+        metavar="FOLDER",
+        help="the folder of labels, or a COCO file",
+    )
 
 
 def chosen(arguments: Namespace) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Train a model on labelled images.
 
 examples: rfseg train my_dataset -o my_model.npz
-          rfseg train cvat_export -o my_model.npz --ignore background
+          rfseg train cvat_export.zip -o my_model.npz --unpainted ignore
+          rfseg train --images photos --labels masks -o my_model.npz
 """
 
 import time
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from rfseg_ros.cli import common, dataset_options
 from rfseg_ros.cli.scores import print_validation
-from rfseg_ros.errors import warn
+from rfseg_ros.errors import InputError, warn
 from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import TrainingSettings
 
@@ -29,6 +30,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--notes", default="", help="text to store, such as the data's terms")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing model")
     parser.add_argument(
+        "--ids-from",
+        metavar="MODEL",
+        help="keep the class ids of this model (default: of the model that is replaced)",
+    )
+    parser.add_argument(
         "--no-holdout",
         action="store_true",
         help="skip the validation that gives scores and calibrates confidence",
@@ -44,11 +50,13 @@ def run(arguments: Namespace) -> None:
     model, images, validation = train(
         arguments.dataset,
         **dataset_options.chosen(arguments),
+        earlier_classes=_earlier_classes(arguments),
         notes=arguments.notes,
         holdout=not arguments.no_holdout,
         scratch=output.parent,
         progress=with_bar,
         on_loaded=_print_summary,
+        tell=print,
         **common.chosen_settings(arguments, TrainingSettings),
     )
     save_model(model, output)
@@ -56,6 +64,17 @@ def run(arguments: Namespace) -> None:
         print_validation(validation)
     seconds = time.monotonic() - start
     print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {images} images")
+
+
+def _earlier_classes(arguments: Namespace) -> list[str]:
+    from rfseg_ros import load_model
+
+    if arguments.ids_from:
+        return [each.name for each in load_model(arguments.ids_from).classes]
+    try:
+        return [each.name for each in load_model(arguments.output).classes]
+    except InputError:  # there is none yet, or it is damaged
+        return []
 
 
 def _print_summary(examples: "Examples") -> None:
@@ -70,11 +89,6 @@ def _print_summary(examples: "Examples") -> None:
     ]
     common.print_table([("class", "images", "pixels", "share"), *rows])
     for name, images, pixels, _ in rows:
-        if pixels and name.strip("_").casefold() == "background":
-            print(
-                f"{name} is learnt as a class. If it only stands for what was left unpainted,"
-                f" pass --ignore {name}",
-            )
-        elif images < _FEWEST_IMAGES or pixels < _FEWEST_PIXELS:
+        if images < _FEWEST_IMAGES or pixels < _FEWEST_PIXELS:
             warn(f"{name!r} has too few labels to learn well: {pixels} pixels in {images} images")
     print(flush=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from rfseg_ros.datasets.text import read_text_lines
-from rfseg_ros.errors import InputError
+from rfseg_ros.datasets.text import read_text_lines, read_yaml
+from rfseg_ros.errors import InputError, warn
 
 Colour = tuple[int, int, int]
 
@@ -15,11 +15,11 @@ _LINE = re.compile(r"([^:]+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*
 
 
 class Entry(NamedTuple):
-    """A name, and the id and the colour that stand for it in a label image."""
+    """A name, and the id and the colour that stand for it in labels."""
 
     name: str
-    id: int
-    colour: Colour
+    id: int | None = None
+    colour: Colour | None = None
 
 
 def voc_colour(index: int) -> Colour:
@@ -30,8 +30,8 @@ def voc_colour(index: int) -> Colour:
     return red, green, blue
 
 
-def numbered(names: Iterable[str], first: int = 0) -> list[Entry]:
-    return [Entry(name, id_, voc_colour(id_)) for id_, name in enumerate(names, first)]
+def numbered(names: Iterable[str]) -> list[Entry]:
+    return [Entry(name, id_) for id_, name in enumerate(names)]
 
 
 def read_labelmap(path: Path) -> list[Entry]:
@@ -60,7 +60,7 @@ def read_csv(path: Path) -> list[Entry]:
             raise InputError(
                 f"{path}, line {number}: expected a new pixel value and a class, not {line[:60]!r}"
             )
-        entries[int(value)] = Entry(names[0], int(value), voc_colour(int(value)))
+        entries[int(value)] = Entry(names[0], int(value))
     return [entries[id_] for id_ in sorted(entries)]
 
 
@@ -70,17 +70,52 @@ def read_names(path: Path) -> list[Entry]:
     return numbered(names[names[:1] == ["__ignore__"] :])
 
 
+def read_yolo_names(path: Path) -> list[Entry]:
+    """The `names` of Ultralytics' data.yaml: a list, or a map from ids."""
+    names = read_yaml(path).get("names")
+    if isinstance(names, list):
+        names = {str(id_): name for id_, name in enumerate(names)}
+    if not isinstance(names, dict) or not all(
+        id_.isdecimal() and isinstance(name, str) for id_, name in names.items()
+    ):
+        raise InputError(f"{path}: 'names' must be a list of classes, or a map from ids to classes")
+    return [Entry(names[id_], int(id_)) for id_ in sorted(names, key=int)]
+
+
+def read_class_list(path: Path) -> list[Entry]:
+    return READERS.get(path.name.casefold(), read_yolo_names)(path)
+
+
+def write_class_list(folder: Path, entries: list[Entry]) -> None:
+    """For the user to name the classes. It replaces nothing, and training goes on without it."""
+    if all(each.colour for each in entries):
+        path = folder / "labelmap.txt"
+        lines = [f"{name}:{','.join(map(str, colour or ()))}::\n" for name, _, colour in entries]
+    else:
+        path = folder / "_classes.csv"
+        lines = ["Pixel Value, Class\n", *(f"{id_}, {name}\n" for name, id_, _ in entries)]
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.writelines(lines)
+    except OSError as error:
+        warn(f"the classes have no names, and {path} cannot be written: {error.strerror}")
+    else:
+        warn(f"there was no class list, so wrote {path}; name the classes there and train again")
+
+
 READERS = {
     "labelmap.txt": read_labelmap,
     "_classes.csv": read_csv,
     "class_names.txt": read_names,
     "labels.txt": read_names,
+    "classes.txt": read_names,
 }
 
-PASCAL_VOC = numbered(
-    "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse"  # noqa: SIM905
-    " motorbike person pottedplant sheep sofa train tvmonitor".split()
+_VOC_NAMES = (
+    "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse"
+    " motorbike person pottedplant sheep sofa train tvmonitor"
 )
+PASCAL_VOC = [Entry(name, id_, voc_colour(id_)) for id_, name in enumerate(_VOC_NAMES.split())]
 CAMVID = [
     Entry("sky", 0, (128, 128, 128)),
     Entry("building", 1, (128, 0, 0)),

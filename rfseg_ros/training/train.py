@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rfseg_ros.datasets.dataset import open_dataset
+from rfseg_ros.datasets.layouts import find_layout
+from rfseg_ros.datasets.training_data import TrainingData
 from rfseg_ros.errors import warn
 from rfseg_ros.forests.model import Model
 from rfseg_ros.progress import Progress, quietly
@@ -30,22 +31,28 @@ def train(
     unpainted: str | None = None,
     images: str | os.PathLike[str] | None = None,
     labels: str | os.PathLike[str] | None = None,
+    earlier_classes: Sequence[str] = (),
     notes: str = "",
     holdout: bool = True,
     scratch: Path | None = None,
     progress: Progress = quietly,
     on_loaded: Callable[[Examples], None] | None = None,
+    tell: Callable[[str], None] = lambda _: None,
     **settings: Any,
 ) -> Trained:
-    """Train on a dataset's folder. Other keywords are `TrainingSettings`.
+    """Train on a dataset. Other keywords are `TrainingSettings`.
 
+    Classes keep the ids that they have among `earlier_classes`, the names of an earlier model's.
+    `tell` is given each line that says what was decided about the dataset, or written into it.
     The images wait in a temporary file in the folder `scratch`, and `on_loaded` sees them first.
     """
     chosen = TrainingSettings.of(settings)
-    data = open_dataset(Path(dataset), split, ["train"], ignore, unpainted, images, labels)
+    layout = find_layout(Path(dataset), split, ["train"], images, labels)
+    data = TrainingData(layout, ignore, unpainted, earlier_classes)
     examples = load_examples(data, progress, METHODS[chosen.method].most_cells, scratch)
     if on_loaded:
         on_loaded(examples)
+    data.describe_choices(tell)
     if left_out := len(data) - len(examples.pairs):
         warn(f"left out {left_out} images without a labelled pixel")
     data.warn_of_strays()
@@ -57,4 +64,5 @@ def train(
         warn(
             "too few images to hold any out, so there are no scores and confidence is uncalibrated"
         )
+    data.save_ids(tell)
     return Trained(model, len(examples.pairs), validation)

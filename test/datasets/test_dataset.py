@@ -1,8 +1,7 @@
-import struct
-
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from rfseg_ros import InputError
 from rfseg_ros.datasets.dataset import open_dataset
@@ -34,6 +33,8 @@ def root(tmp_path):
         LINES,
         LINES.astype(np.uint16),
         np.where(LINES == 1, 255, LINES).astype(np.uint8),
+        np.dstack([LINES] * 3),
+        np.dstack([LINES] * 3).astype(np.uint16),
         COLOURS,
         cv2.cvtColor(COLOURS, cv2.COLOR_BGR2BGRA).astype(np.uint16) * 257,
     ],
@@ -96,20 +97,18 @@ def test_one_bit_labels_hold_ids(root):
     assert np.array_equal(next(iter(open_dataset(root)))[1], LINES % 2)
 
 
-@pytest.mark.parametrize("labels_tagged", [False, True])
-def test_images_and_labels_are_both_turned_upright(root, labels_tagged):
-    def write_upside_down(path, image):
-        exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x112, 3, 1, 3, 0, 0)
-        jpeg = cv2.imencode(".jpg", image[::-1, ::-1], [cv2.IMWRITE_JPEG_QUALITY, 100])[1].tobytes()
-        path.write_bytes(
-            jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:]
-        )
+@pytest.mark.parametrize("mode", [None, "P", "RGBA"])
+def test_images_and_labels_are_both_turned_upright(root, mode):
+    def write_upside_down(path, image, mode):
+        exif = Image.Exif()
+        exif[0x112] = 3
+        Image.fromarray(image[::-1, ::-1]).convert(mode).save(path, exif=exif)
 
     ids = np.uint8([0, 2]).repeat(16) * np.ones((16, 1), np.uint8)  # whole JPEG blocks stay exact
-    write_upside_down(root / "images/a.jpg", ids * 100)
+    write_upside_down(root / "images/a.jpg", ids * 100, "L")
     write(root / "labels/a.png", ids)
-    if labels_tagged:
-        write_upside_down((root / "labels/a.png").rename(root / "labels/a.jpg"), ids)
+    if mode:
+        write_upside_down(root / "labels/a.png", ids, mode)
     [(image, labels)] = open_dataset(root)
     assert np.array_equal(labels, ids // 2)
     assert np.array_equal(labels, image[..., 0] > 100)
@@ -134,7 +133,7 @@ def test_a_few_stray_pixels_are_ignored(root):
     [
         ("labelmap.txt", b"road:1,2,3::\ncar:1,2::", "line 2: expected 'name:R,G,B::'"),
         ("labelmap.txt", b"road:1,2,300::", "line 1"),
-        ("labelmap.txt", b"road:1,2,3::", "2 to 255 classes, not 1"),
+        ("labelmap.txt", b"road:1,2,3::\nvoid:0,0,0::", "2 to 255 classes, not 1"),
         ("labelmap.txt", LABELMAP.encode("latin-1"), "not UTF-8"),
         ("train.txt", b"a.jpg\nlost.jpg", "line 2: there is no image 'lost.jpg'"),
         ("train.txt", b"", "lists no images"),

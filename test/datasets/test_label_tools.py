@@ -2,46 +2,18 @@
 
 import base64
 import json
-import struct
-import zlib
+from zipfile import ZipFile
 
 import cv2
 import numpy as np
 import pytest
+from labelled import IDS, IMAGE, drawing, put, put_indexed, read, shape, strip
 
 from rfseg_ros import InputError
-from rfseg_ros.datasets.class_lists import voc_colour
+from rfseg_ros.datasets import cvat
+from rfseg_ros.datasets.class_lists import read_labelmap, voc_colour
 from rfseg_ros.datasets.dataset import open_dataset
-
-IDS = np.arange(3, dtype=np.uint8).repeat(20) * np.ones((40, 1), np.uint8)
-IMAGE = np.dstack([IDS * 100] * 3)
-
-
-def put(path, content=IMAGE):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    is_text = isinstance(content, str)
-    path.write_bytes(content.encode() if is_text else cv2.imencode(path.suffix, content)[1])
-
-
-def put_palette_png(path, ids):
-    def chunk(kind, data):
-        return (
-            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        )
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(
-        b"\x89PNG\r\n\x1a\n"
-        + chunk(b"IHDR", struct.pack(">IIBBBBB", *ids.shape[::-1], 8, 3, 0, 0, 0))
-        + chunk(b"PLTE", np.uint8([voc_colour(index) for index in range(256)]).tobytes())
-        + chunk(b"IDAT", zlib.compress(np.pad(ids, [(0, 0), (1, 0)]).tobytes()))
-        + chunk(b"IEND", b"")
-    )
-
-
-def read(root, *arguments, **options):
-    dataset = open_dataset(root, *arguments, **options)
-    return [each.name for each in dataset.labelmap.classes], [ids.tolist() for _, ids in dataset]
+from rfseg_ros.labels import LabelClass
 
 
 def test_the_palette_is_pascal_vocs():
@@ -64,7 +36,13 @@ def test_cvat_exports_of_two_days_in_one_folder(tmp_path, images, capsys):
             np.uint8([(0, 0, 0), (1, 9, 9), (3, 2, 1)])[IDS],
         )
         put(tmp_path / f"SegmentationObject/{day}/a.b.png")
-    assert read(tmp_path, None, ["train"]) == (["background", "crop", "soil"], [IDS.tolist()] * 2)
+    with pytest.raises(InputError, match=r"--unpainted rest.*--unpainted ignore"):
+        read(tmp_path, None, ["train"])
+    as_class = ["background", "crop", "soil"], [IDS.tolist()] * 2
+    assert read(tmp_path, unpainted="rest") == read(tmp_path, model_classes=as_class[0]) == as_class
+    left_out = read(tmp_path, ignored=["background"])
+    assert read(tmp_path, unpainted="ignore") == left_out
+    assert read(tmp_path, model_classes=["soil", "crop"]) == left_out
     assert read(tmp_path, ignored=["Background"]) == (["crop", "soil"], [(IDS - 1).tolist()] * 2)
     assert "bare.jpg" in capsys.readouterr().err
     with pytest.raises(InputError, match="no class 'sky' to ignore"):
@@ -77,7 +55,7 @@ def test_voc_palettes_with_their_void_border(tmp_path, names):
     ids[:, 19:21] = 255
     for name in "2007_1", "2007_2":
         put(tmp_path / f"JPEGImages/{name}.jpg")
-    put_palette_png(tmp_path / "SegmentationClass/2007_1.png", ids)
+    put_indexed(tmp_path / "SegmentationClass/2007_1.png", ids, map(voc_colour, range(256)))
     put(tmp_path / "ImageSets/Segmentation/Validation.txt", "2007_1\n")
     if names:
         put(tmp_path / "class_names.txt", names)
@@ -123,26 +101,12 @@ def test_segnet_tutorials_camvid_needs_no_class_list(tmp_path):
     )
 
 
-def shape(label, kind, *points, **others):
-    return {"label": label, "shape_type": kind, "points": points, "group_id": None, **others}
-
-
-def drawing(*shapes, **changes):
-    content = {
-        "shapes": shapes,
-        "imagePath": "a.jpg",
-        "imageData": None,
-        "imageHeight": 40,
-        "imageWidth": 60,
-    }
-    return json.dumps(content | changes, ensure_ascii=False, indent=2)
-
-
 def encoded(image):
     return base64.b64encode(cv2.imencode(".png", image)[1]).decode()
 
 
 YS, XS = np.indices(IDS.shape)
+SQUARE, DIAMOND = [[0, 0], [10, 0], [10, 10], [0, 10]], [[30, 10], [40, 20], [30, 30], [20, 20]]
 
 
 @pytest.mark.parametrize(
@@ -150,6 +114,13 @@ YS, XS = np.indices(IDS.shape)
     [
         (shape("x", "polygon", [0, 0], [30.2, 0], [0, 29.8]), XS + YS <= 30),
         (shape("x", "rectangle", [99, 9], [20, -5]), (XS >= 20) & (YS <= 9)),
+        (shape("x", "rectangle", [20, 0], [59, 0], [59, 9], [20, 9]), (XS >= 20) & (YS <= 9)),
+        (shape("x", "rotation", *DIAMOND, direction=0.79), abs(XS - 30) + abs(YS - 20) <= 10),
+        (shape("x", "quadrilateral", *DIAMOND), abs(XS - 30) + abs(YS - 20) <= 10),
+        (
+            shape("x", "cuboid", *SQUARE, *np.add(SQUARE, 5).tolist()),
+            (XS <= 15) & (YS <= 15) & (abs(XS - YS) <= 10),
+        ),
         (shape("x", "circle", [30, 20], [36, 28]), np.hypot(XS - 30, YS - 20) <= 10),
         (shape("x", "point", [30, 20]), np.hypot(XS - 30, YS - 20) <= 5),
         (shape("x", "line", [0, 20], [59, 20]), abs(YS - 20) <= 5),
@@ -164,6 +135,97 @@ def test_labelme_shapes_leave_the_rest_unlabeled(tmp_path, drawn, expected):
     put(tmp_path / "a.jpg")
     put(tmp_path / "a.json", drawing({**drawn, "label": "covered"}, drawn))
     assert read(tmp_path) == (["covered", "x"], [np.where(expected, 1, 255).tolist()])
+
+
+def test_an_ellipse_fills_its_rotated_frame(tmp_path):
+    put(tmp_path / "a.jpg")
+    put(tmp_path / "a.json", drawing(shape("x", "ellipse", [22, 4], [46, 28], [38, 36], [14, 12])))
+    _, [labels] = read(tmp_path)
+    radius = np.hypot((XS - 30 + YS - 20) / 24, (YS - 20 - XS + 30) / 8)
+    assert (np.array(labels)[radius < 0.9] == 1).all()
+    assert (np.array(labels)[radius > 1.15] == 0).all()
+
+
+@pytest.mark.parametrize("link", ["../photos/other.jpg", "..\\photos\\other.jpg"])
+def test_image_path_is_followed_unless_an_image_lies_beside_the_drawing(tmp_path, link):
+    put(tmp_path / "photos/other.jpg")
+    put(tmp_path / "drawn/renamed.jpg")
+    for name in "apart", "renamed":
+        put(tmp_path / f"drawn/{name}.json", drawing(strip("x", 0), imagePath=link))
+    assert open_dataset(tmp_path / "drawn").names == ["other.jpg", "renamed.jpg"]
+
+
+def test_one_outlined_class_has_the_rest_as_a_class_and_scribbles_have_not(tmp_path):
+    put(tmp_path / "a.jpg")
+    put(tmp_path / "a.json", drawing(strip("path", 1)))
+    expected = [np.uint8([0, 1, 0])[IDS].tolist()]
+    assert read(tmp_path) == (["background", "path"], expected)
+    put(tmp_path / "labels.txt", "__ignore__\n_background_\npath\n")
+    assert read(tmp_path) == (["_background_", "path"], expected)
+
+    put(tmp_path / "labels.txt", "__ignore__\n_background_\npath\ngrass\n")
+    put(tmp_path / "a.json", drawing(strip("path", 1), strip("grass", 2)))
+    with pytest.raises(InputError, match=r"--unpainted rest.*--unpainted ignore"):
+        read(tmp_path)
+    assert read(tmp_path, unpainted="rest")[1] == [IDS.tolist()]
+    assert read(tmp_path, unpainted="ignore") == (["path", "grass"], [(IDS - 1).tolist()])
+
+    (tmp_path / "labels.txt").unlink()
+    put(tmp_path / "a.json", drawing(shape("path", "line", [0, 0], [9, 9])))
+    with pytest.raises(InputError, match=r"not 1; --unpainted rest"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"unpainted": "ignore"}, {"model_classes": ["background"]}]
+)
+def test_a_drawn_background_is_a_class_like_any_other(tmp_path, options):
+    put(tmp_path / "a.jpg")
+    put(tmp_path / "a.json", drawing(strip("background", 1), strip("path", 2)))
+    assert read(tmp_path, **options) == (["background", "path"], [(IDS - 1).tolist()])
+
+
+def test_a_painted_background_is_not_merged_with_cvats(tmp_path):
+    put(tmp_path / "images/a.jpg")
+    put(tmp_path / "SegmentationClass/a.png", np.uint8([(0, 0, 0), (9, 9, 1), (3, 2, 1)])[IDS])
+    put(tmp_path / "labelmap.txt", "background:0,0,0::\nBackground:1,9,9::\nsoil:1,2,3::\n")
+    painted = ["Background", "soil"], [(IDS - 1).tolist()]
+    assert read(tmp_path) == read(tmp_path, ignored=["background"]) == painted
+    assert read(tmp_path, model_classes=painted[0]) == painted
+    assert read(tmp_path, unpainted="rest") == (["unpainted", *painted[0]], [IDS.tolist()])
+    assert read(tmp_path, ignored=["Background"], unpainted="rest")[0] == ["unpainted", "soil"]
+
+
+def test_cvat_raises_no_question_without_unpainted_pixels_or_with_ids_or_one_class(tmp_path):
+    put(tmp_path / "images/a.jpg")
+    put(tmp_path / "labelmap.txt", "background:0,0,0::\ncrop:1,9,9::\nsoil:1,2,3::\n")
+    put(tmp_path / "SegmentationClass/a.png", np.uint8([(9, 9, 1), (3, 2, 1)])[IDS % 2])
+    assert read(tmp_path) == (["crop", "soil"], [(IDS % 2).tolist()])
+    for ids in IDS, np.dstack([IDS] * 3):
+        put(tmp_path / "SegmentationClass/a.png", ids)
+        assert read(tmp_path) == (["background", "crop", "soil"], [IDS.tolist()])
+    put(tmp_path / "labelmap.txt", "background:0,0,0::\ncrop:1,9,9::\n")
+    put(tmp_path / "SegmentationClass/a.png", np.uint8([(0, 0, 0), (9, 9, 1)])[IDS % 2])
+    assert read(tmp_path) == (["background", "crop"], [(IDS % 2).tolist()])
+
+
+@pytest.mark.parametrize("name", ["background", "Background"])
+def test_cvat_has_a_label_for_every_shape_in_the_predictions(tmp_path, name):
+    classes = [LabelClass(each, (1, 2, 3)) for each in ("crop", name)]
+    mask = np.uint8([0, 1, 255])[IDS]
+    with cvat.writing_masks(tmp_path / "masks.zip", classes) as add:
+        add("a", mask)
+    cvat.write_labels(tmp_path / "labels.json", classes)
+    listed = [each["name"] for each in json.loads((tmp_path / "labels.json").read_text())]
+    assert listed == ["crop", name]
+    ZipFile(tmp_path / "masks.zip").extractall(tmp_path)
+    names = {each.colour: each.name for each in read_labelmap(tmp_path / "labelmap.txt")}
+    colours, instances = (
+        cv2.imread(str(tmp_path / f"Segmentation{each}/a.png"))[0, ::20, ::-1].tolist()
+        for each in ("Class", "Object")
+    )
+    assert [names[tuple(each)] for each in colours] == ["crop", name, "background"]
+    assert [any(each) for each in instances] == [True, name != "background", False]
 
 
 def test_labelme_as_people_save_it(tmp_path, capsys):
@@ -201,7 +263,7 @@ def test_labelme_as_people_save_it(tmp_path, capsys):
             "class 'z', which is no class of .*labels.txt",
         ),
         ("a.json", drawing(shape(None, "point", [0, 0])), "has no name"),
-        ("b.json", drawing(), "no image of the same name"),
+        ("b.json", drawing(imagePath="lost.jpg"), "no image of the same name"),
     ],
 )
 def test_a_fault_in_a_drawing_is_named_with_its_file(tmp_path, name, text, cause):
