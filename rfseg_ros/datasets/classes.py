@@ -45,9 +45,11 @@ def make_labelmap(
         raise InputError(f"{layout.root} may use {rest.name!r} for unpainted pixels; {QUESTION}")
     if is_painted and (meaning != "rest" or rest.name == "unpainted"):
         rest = rest._replace(listed=None)  # so it stays a class like any other
-    source = layout.class_list or f"{layout.root}, which has no labelmap.txt"
+    source = str(layout.class_list or layout.root)
+    if labels.needs_names and not layout.class_list:
+        source += ", which has no labelmap.txt"
     ignored = [name for name in ignored if name not in answers]
-    return Labelmap(entries, str(source), ignored, rest, meaning, earlier)
+    return Labelmap(entries, source, ignored, rest, meaning, earlier)
 
 
 def _means_rest(name: str, rest: Rest, others: set[str]) -> bool:

@@ -49,8 +49,10 @@ def find_layout(
     """
     archive = yaml = None
     suffix = root.suffix.lower() if root.is_file() else None
+    is_labels = labels is not None and Path(labels) == root
+    if is_labels and (suffix == ".zip" or (root.is_dir() and Source(root).completed().labels)):
+        labels = None  # as it is a whole export
     if suffix == ".zip":
-        labels = None if labels and Path(labels) == root else labels
         archive = Archive(root)
         root = _unwrap(archive.folder)
     elif suffix in (".yaml", ".yml"):
@@ -100,7 +102,7 @@ def _find_yaml(folder: Path) -> Path | None:
         name: path
         for name, path in list_folder(folder).items()
         if re.fullmatch(r"[^.].*\.ya?ml", name)
-        and re.search(rb"(?m)^\W*names\W*:", path.read_bytes())
+        and re.search(rb"(?m)^[^\s\w]*names\W*:", path.read_bytes())
     }
     if len(found) > 1 and "data.yaml" not in found:
         raise InputError(f"{folder} has {' and '.join(sorted(found))}; give one as the dataset")

@@ -138,6 +138,13 @@ def test_the_images_of_a_coco_file_may_lie_anywhere(tmp_path):
         read(file.parent)
 
 
+def test_an_export_without_images_serves_as_the_labels(tmp_path):
+    put_all(tmp_path, {"photos/a.jpg": None, "export/labels/a.txt": YOLO})
+    put(tmp_path / "export/classes.txt", "grass\nbrick")
+    for labels in tmp_path / "export/labels", tmp_path / "export", zipped(tmp_path / "export"):
+        assert read(labels, images=tmp_path / "photos", labels=labels) == EXPECTED
+
+
 def test_run_lengths_go_down_the_columns(tmp_path):
     grass = np.zeros(IDS.shape, int)
     grass[3:30, 2], grass[5:9, 3], grass[:, 4:9], grass[39, 59] = 1, 1, 1, 1
