@@ -20,7 +20,7 @@ setup(
     ],
     # OpenCV is an extra: pip's build over a robot's own would break cv_bridge.
     # numba has an upper bound, as the kernel cache builds on its private classes.
-    install_requires=["numba>=0.55,<0.69", "numpy>=1.21", "PyYAML>=5.4", "tqdm>=4.60"],
+    install_requires=["numba>=0.55,<0.69", "numpy>=1.21", "pillow>=9", "PyYAML>=5.4", "tqdm>=4.60"],
     extras_require={
         "opencv": ["opencv-python-headless>=4.5.4", VIDEO],
         "video": [VIDEO],

@@ -1,5 +1,6 @@
 # Nav2's semantic segmentation layer (github.com/kiwicampus/semantic_segmentation_layer) for the
-# street model. Merge this into your Nav2 parameters, and keep your own plugins in the list.
+# street model. Merge this into your Nav2 parameters, and keep your own plugins and nodes in the
+# lists. It needs a depth camera; nav2_ground.yaml does not.
 local_costmap:
   local_costmap:
     ros__parameters:
@@ -40,8 +41,15 @@ local_costmap:
             max_cost: 200
           blocked:
             classes: [building, pole, tree, sign, fence, car, pedestrian, bicyclist]
-            base_cost: 220
+            # A tile that leaves the view ends at base_cost, and stays there.
+            base_cost: 254
             max_cost: 254
-            samples_to_max_cost: 2
-            mark_confidence: 100
+            samples_to_max_cost: 1
             dominant_priority: true
+
+# The layer crashes on a mask that comes before label_info. So launch the segmenter with
+# managed:=true, and let the manager activate it after the costmap has read label_info.
+lifecycle_manager_navigation:
+  ros__parameters:
+    autostart: true
+    node_names: [controller_server, segmentation_node]

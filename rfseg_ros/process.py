@@ -27,6 +27,7 @@ _ADVICE = {
     "numba": f"install it for {sys.executable}, as the README's section 'On a robot' shows",
     "numpy": "install your system's python3-numpy",
     "onnxruntime": "install the 'rivals' extra",
+    "PIL": "install your system's python3-pil, or pip install pillow",
     "rclpy": _ROS_ADVICE,
     "rosbags": _BAGS_ADVICE,
     "tqdm": "install your system's python3-tqdm",

@@ -4,6 +4,9 @@ from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from rfseg_ros.cli import common
+from rfseg_ros.settings import CameraSettings
+
 
 def add_dataset(parser: ArgumentParser, split_help: str) -> None:
     dataset = parser.add_argument(
@@ -41,6 +44,7 @@ def add_dataset(parser: ArgumentParser, split_help: str) -> None:
         metavar="FOLDER",
         help="the folder of labels, or a COCO file",
     )
+    common.add_settings(parser, CameraSettings)
 
 
 def chosen(arguments: Namespace) -> dict[str, Any]:
@@ -48,4 +52,4 @@ def chosen(arguments: Namespace) -> dict[str, Any]:
     return {
         name: getattr(arguments, name)
         for name in ("split", "ignore", "unpainted", "images", "labels")
-    }
+    } | common.chosen_settings(arguments, CameraSettings)

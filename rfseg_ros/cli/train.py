@@ -7,6 +7,7 @@ examples: rfseg train my_dataset -o my_model.npz
 
 import time
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +15,10 @@ from rfseg_ros.cli import common, dataset_options
 from rfseg_ros.cli.scores import print_validation
 from rfseg_ros.errors import InputError, warn
 from rfseg_ros.progress import with_bar
-from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.settings import CostSettings, TrainingSettings
 
 if TYPE_CHECKING:
+    from rfseg_ros import Model
     from rfseg_ros.training.examples import Examples
 
 _FEWEST_IMAGES, _FEWEST_PIXELS = 2, 1000  # of a class, at the working size
@@ -32,14 +34,14 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--ids-from",
         metavar="MODEL",
-        help="keep the class ids of this model (default: of the model that is replaced)",
+        help="keep the class ids and costs of this model (default: of the model that is replaced)",
     )
     parser.add_argument(
         "--no-holdout",
         action="store_true",
         help="skip the validation that gives scores and calibrates confidence",
     )
-    common.add_settings(parser, TrainingSettings)
+    common.add_settings(parser, CostSettings, TrainingSettings)
 
 
 def run(arguments: Namespace) -> None:
@@ -47,34 +49,40 @@ def run(arguments: Namespace) -> None:
 
     start, output = time.monotonic(), arguments.output
     common.check_output_file(output, [".npz"], arguments.overwrite)
+    earlier = _earlier_model(arguments)
     model, images, validation = train(
         arguments.dataset,
         **dataset_options.chosen(arguments),
-        earlier_classes=_earlier_classes(arguments),
+        earlier_classes=[each.name for each in earlier.classes] if earlier else [],
         notes=arguments.notes,
         holdout=not arguments.no_holdout,
         scratch=output.parent,
         progress=with_bar,
         on_loaded=_print_summary,
         tell=print,
-        **common.chosen_settings(arguments, TrainingSettings),
+        **common.chosen_settings(arguments, CostSettings, TrainingSettings),
     )
-    save_model(model, output)
+    names = {each.name for each in model.classes} - model.costs.keys()
+    if kept := {
+        name: cost for name, cost in (earlier.costs if earlier else {}).items() if name in names
+    }:
+        print(f"Keeping the earlier model's ground costs of {', '.join(kept)}")
+    save_model(replace(model, costs={**kept, **model.costs}), output)
     if validation:
         print_validation(validation)
     seconds = time.monotonic() - start
     print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {images} images")
 
 
-def _earlier_classes(arguments: Namespace) -> list[str]:
+def _earlier_model(arguments: Namespace) -> "Model | None":
     from rfseg_ros import load_model
 
     if arguments.ids_from:
-        return [each.name for each in load_model(arguments.ids_from).classes]
+        return load_model(arguments.ids_from)
     try:
-        return [each.name for each in load_model(arguments.output).classes]
+        return load_model(arguments.output)
     except InputError:  # there is none yet, or it is damaged
-        return []
+        return None
 
 
 def _print_summary(examples: "Examples") -> None:

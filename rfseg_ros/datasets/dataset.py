@@ -11,16 +11,20 @@ from rfseg_ros.datasets.labelmap import Labelmap
 from rfseg_ros.datasets.labelme import Drawing
 from rfseg_ros.datasets.layouts import Layout, find_layout
 from rfseg_ros.errors import warn
-from rfseg_ros.images.files import read_image
+from rfseg_ros.images.decoder import Decoder
+from rfseg_ros.images.input_checks import InputWarnings
+from rfseg_ros.settings import CameraSettings
 
 
 class Dataset:
     """Iterates over BGR images with their class ids, reading each pair as it comes."""
 
-    def __init__(self, layout: Layout, labelmap: Labelmap) -> None:
+    def __init__(self, layout: Layout, labelmap: Labelmap, camera: CameraSettings | None) -> None:
         self.labelmap, self.split, self.pairs = labelmap, layout.split, layout.labels.pairs
         self.strays = layout.labels.strays
         self._layout = layout
+        self._decoder = Decoder.of_files([image for image, _ in self.pairs if image], camera)
+        self.checks = InputWarnings(self._decoder)
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -47,7 +51,10 @@ class Dataset:
 
     def read(self, pair: Pair) -> tuple[Array, Array]:
         image_path, path = pair
-        image = read_image(image_path) if image_path else Drawing(path).embedded_image()
+        image = (
+            self._decoder.file(image_path).frame if image_path else Drawing(path).embedded_image()
+        )
+        self.checks.add(image)
         return image, self._layout.labels.read(pair, image.shape[:2], self.labelmap)
 
 
@@ -61,6 +68,7 @@ def open_dataset(
     labels: str | os.PathLike[str] | None = None,
     *,
     model_classes: Sequence[str] = (),
+    camera: CameraSettings | None = None,
 ) -> Dataset:
     """Open `split`, or else the first of the `usual` splits, or all of a dataset that has none.
 
@@ -69,4 +77,4 @@ def open_dataset(
     """
     layout = find_layout(root, split, usual, images, labels)
     labelmap = make_labelmap(layout, list_classes(layout), ignored, unpainted, scored=model_classes)
-    return Dataset(layout, labelmap)
+    return Dataset(layout, labelmap, camera)

@@ -11,13 +11,19 @@ from rfseg_ros.datasets.labelme import Drawings
 from rfseg_ros.datasets.layouts import Layout
 from rfseg_ros.datasets.masks import Masks
 from rfseg_ros.errors import warn
+from rfseg_ros.settings import CameraSettings
 
 
 class TrainingData(Dataset):
     """Classes keep their ids among the `earlier` names, or else those of the last training."""
 
     def __init__(
-        self, layout: Layout, ignored: Sequence[str], unpainted: str | None, earlier: Sequence[str]
+        self,
+        layout: Layout,
+        ignored: Sequence[str],
+        unpainted: str | None,
+        earlier: Sequence[str],
+        camera: CameraSettings | None = None,
     ) -> None:
         entries = list_classes(layout)
         self._ids_file = None
@@ -28,7 +34,7 @@ class TrainingData(Dataset):
             saved = class_ids.read_ids(self._ids_file) or []
             self._earlier, self._origin = _if_related(saved, entries), str(self._ids_file)
         labelmap = make_labelmap(layout, entries, ignored, unpainted, earlier=self._earlier)
-        super().__init__(layout, labelmap)
+        super().__init__(layout, labelmap, camera)
         self._is_unrelated = bool(earlier) and not self._earlier
         self._was_told = bool(unpainted)
         self._class_names = [each.name for each in labelmap.classes]

@@ -17,6 +17,7 @@ from rfseg_ros.labels import UNLABELED
 from rfseg_ros.progress import Progress, quietly
 from rfseg_ros.segmentation.choice import choose_segmenters
 from rfseg_ros.segmentation.result import BlindFrames, Result
+from rfseg_ros.settings import CameraSettings
 
 Observer = Callable[[str, Array, Array, Result], None]
 
@@ -30,6 +31,8 @@ def evaluate(
     unpainted: str | None = None,
     images: str | os.PathLike[str] | None = None,
     labels: str | os.PathLike[str] | None = None,
+    bit_depth: int = CameraSettings.bit_depth,
+    encoding: str = CameraSettings.encoding,
     mapping: Mapping[str, str] | None = None,
     against_rest: Sequence[str] = (),
     sequence: bool = False,
@@ -51,7 +54,18 @@ def evaluate(
     segmenters = choose_segmenters(model, "all", sequence, **settings)
     for segmenter in segmenters:
         segmenter.warm_up()
-    data = open_dataset(Path(dataset), split, ["test", "val"], ignore, unpainted, images, labels)
+    data = open_dataset(
+        Path(dataset),
+        split,
+        ["test", "val"],
+        ignore,
+        unpainted,
+        images,
+        labels,
+        model_classes=[*(each.name for each in model.classes), *(mapping or {})],
+        camera=CameraSettings(bit_depth, encoding),
+    )
+    data.checks.model_in_colour = model.in_colour
     if on_opened:
         on_opened(data)
     true_classes = data.labelmap.classes

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
@@ -11,6 +12,7 @@ from std_msgs.msg import String
 from rfseg_ros.labels import UNLABELED, LabelClass, names_by_id
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_DELIVERY_TIMEOUT = Duration(nanoseconds=100_000_000)
 
 
 def _vision_msgs() -> Any:
@@ -26,6 +28,7 @@ def _vision_msgs() -> Any:
 class ClassNamesOutput:
     def __init__(self, node: Node, prefix: str) -> None:
         self._node, self._types = node, _vision_msgs()
+        self._informed = 0  # subscribers
         self._published: tuple[Sequence[LabelClass], float] | None = None
         if self._types:
             self._publisher = node.create_publisher(
@@ -41,7 +44,7 @@ class ClassNamesOutput:
         """If either is new."""
         if (classes, threshold) == self._published:
             return
-        self._published = classes, threshold
+        self._published, self._informed = (classes, threshold), 0
         if not self._types:
             self._publisher.publish(String(data="\n".join(each.name for each in classes)))
             return
@@ -50,6 +53,12 @@ class ClassNamesOutput:
         message = self._types.LabelInfo(class_map=entries, threshold=threshold)
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
+
+    def await_delivery(self) -> None:
+        """Before a mask. Nav2's semantic layer crashes on one that overtakes the names."""
+        if (subscribers := self._publisher.get_subscription_count()) > self._informed:
+            self._publisher.wait_for_all_acked(_DELIVERY_TIMEOUT)
+        self._informed = subscribers
 
 
 def follow_class_names(

@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rfseg_ros.costs import match_costs, parse_costs
 from rfseg_ros.datasets.layouts import find_layout
 from rfseg_ros.datasets.training_data import TrainingData
 from rfseg_ros.errors import warn
 from rfseg_ros.forests.model import Model
 from rfseg_ros.progress import Progress, quietly
-from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.settings import CameraSettings, TrainingSettings
 from rfseg_ros.training.examples import Examples, load_examples
 from rfseg_ros.training.fitting import METHODS, fit
 from rfseg_ros.training.validation import Validation, validate
@@ -31,7 +32,10 @@ def train(
     unpainted: str | None = None,
     images: str | os.PathLike[str] | None = None,
     labels: str | os.PathLike[str] | None = None,
+    bit_depth: int = CameraSettings.bit_depth,
+    encoding: str = CameraSettings.encoding,
     earlier_classes: Sequence[str] = (),
+    costs: str = "",
     notes: str = "",
     holdout: bool = True,
     scratch: Path | None = None,
@@ -48,7 +52,10 @@ def train(
     """
     chosen = TrainingSettings.of(settings)
     layout = find_layout(Path(dataset), split, ["train"], images, labels)
-    data = TrainingData(layout, ignore, unpainted, earlier_classes)
+    data = TrainingData(
+        layout, ignore, unpainted, earlier_classes, CameraSettings(bit_depth, encoding)
+    )
+    ground_costs = match_costs(parse_costs(costs), [each.name for each in data.labelmap.classes])
     examples = load_examples(data, progress, METHODS[chosen.method].most_cells, scratch)
     if on_loaded:
         on_loaded(examples)
@@ -57,7 +64,7 @@ def train(
         warn(f"left out {left_out} images without a labelled pixel")
     data.warn_of_strays()
     validation = validate(examples, chosen, progress) if holdout else None
-    model = fit(examples, chosen, notes, progress)
+    model = replace(fit(examples, chosen, notes, progress), costs=ground_costs)
     if validation:
         model = replace(model, calibration=validation.calibration)
     elif holdout:

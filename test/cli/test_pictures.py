@@ -1,5 +1,6 @@
 """Unusual cameras, and what `segment` and `extract` leave on the disk."""
 
+import json
 import shutil
 
 import cv2
@@ -12,7 +13,8 @@ from bags import write_bag
 
 from rfseg_ros import Segmenter
 from rfseg_ros.cli.main import main
-from rfseg_ros.datasets.synthetic_street import ROAD
+from rfseg_ros.datasets.synthetic_street import CLASSES, ROAD
+from rfseg_ros.datasets.writing import write_dataset
 from rfseg_ros.images.drawing import Palette
 
 
@@ -115,3 +117,63 @@ def test_ground_draws_the_road_from_above_at_its_true_width(rfseg, drive, model_
         is_road = from_above[..., 1] - from_above[..., 0] > 100
         width = np.percentile(is_road.sum(axis=1), 95) / np.median(np.diff(lines))
         assert width == pytest.approx(9, abs=0.6)
+
+
+def test_thermal_frames_train_and_segment_as_well_as_grey_ones(rfseg, drive, rng, tmp_path):
+    def grey_and_labels(distance):
+        frame, labels = drive.frame(distance)
+        return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), labels
+
+    def heat(grey):  # the whole scene warms and cools
+        return np.uint16(
+            rng.integers(28000, 30000) + 8 * grey.astype(int) + rng.integers(8, size=grey.shape)
+        )
+
+    learnt, unseen = (
+        list(map(grey_and_labels, range(start, start + 200, 20))) for start in (0, 600)
+    )
+    right = {}
+    for name, camera in ("grey", lambda grey: np.dstack([grey] * 3)), ("thermal", heat):
+        for part, pairs in ("first", learnt), ("second", unseen):
+            write_bag(tmp_path / f"{name}_{part}", [camera(grey) for grey, _ in pairs])
+        rfseg("extract", f"{name}_first", "-o", f"{name}_frames", "-n", 10)
+        frames = read_all(tmp_path / f"{name}_frames/images")
+        write_dataset(
+            tmp_path / name, CLASSES, zip(frames, (each for _, each in learnt), strict=True), ".png"
+        )
+        rfseg("train", name, "-o", f"{name}.npz", "--stages", 2, "--trees", 16, "--no-holdout")
+        rfseg(
+            "segment",
+            f"{name}_second",
+            "-o",
+            f"{name}_out",
+            "--model",
+            f"{name}.npz",
+            "--no-propagation",
+        )
+        right[name] = np.mean(read_all(tmp_path / f"{name}_out") == [each for _, each in unseen])
+    assert right["thermal"] > right["grey"] - 0.03 > 0.7
+
+
+def test_a_12_bit_dataset_scores_as_the_8_bit_one(rfseg, drive, model_path, tmp_path):
+    pairs = [drive.frame(distance) for distance in (600, 700)]
+    write_dataset(tmp_path / "usual", CLASSES, pairs, ".png")
+    write_dataset(
+        tmp_path / "deep", CLASSES, [(np.uint16(image) << 4, ids) for image, ids in pairs], ".png"
+    )
+    runs = ["usual"], ["deep"], ["deep", "--bit-depth", 16]
+    usual, deep, dark = (
+        json.loads(rfseg("evaluate", model_path, *run, "--json"))["miou"] for run in runs
+    )
+    assert usual == deep > dark
+
+
+def test_train_stores_costs_and_keeps_them_when_it_replaces_the_model(rfseg, dataset):
+    quick = dataset, "-o", "own.npz", "--stages", 1, "--trees", 2, "--no-holdout"
+    rfseg("train", *quick, "--costs", "Road=0, sidewalk=50")
+    rfseg("train", *quick, "--costs", "sky=unknown, sidewalk=70", "--overwrite")
+    assert json.loads(rfseg("info", "own.npz", "--json"))["costs"] == {
+        "road": 0,
+        "sidewalk": 70,
+        "sky": "unknown",
+    }

@@ -37,8 +37,10 @@ class Outputs:
 
     def announce(self, min_confidence: float) -> None:
         self._class_names.publish(self._classes, min_confidence)
+        self._class_names.await_delivery()  # now, as refinements go out by another way
 
     def publish(self, header: Header, result: Result, whole_frame: Callable[[], Array]) -> None:
+        self._class_names.await_delivery()
         self._camera_info.publish(header, *result.mask.shape)
         self._mask.publish(header, mask := self.ignored.unlabel(result.mask))
         if self._confidence.is_wanted():
