@@ -77,7 +77,7 @@ def overlaps(folder: Path) -> dict[str, float]:
 
 
 def draw_drive(folder: Path, picture: Path) -> None:
-    """The map after each third of the drive."""
+    """Two maps of the drive: from street's masks, and with white paint as the costly class."""
     import numpy as np
 
     from rfseg_ros import GroundMapper, Intrinsics, Segmenter, camera_mount, load_model
@@ -87,22 +87,25 @@ def draw_drive(folder: Path, picture: Path) -> None:
     from rfseg_ros.recordings.opening import open_recording
 
     model, mount = load_model("street"), camera_mount(0, 0, CAMERA_HEIGHT, 0, 0, 0)
-    mapper, segmenter = GroundMapper(model, max_range=RANGE), Segmenter(model)
-    matrix, pictures = np.loadtxt(folder / "calib.txt")[0].reshape(3, 4)[:, :3], []
+    names, segmenter = [each.name for each in model.classes], Segmenter(model)
+    mappers = [GroundMapper(model, max_range=2 * RANGE) for _ in range(2)]
+    matrix = np.loadtxt(folder / "calib.txt")[0].reshape(3, 4)[:, :3]
     poses = np.loadtxt(folder / "poses.txt").reshape(-1, 3, 4)
-    view = BirdsEye(-10, -45, 50)
-    for number, (frame, pose) in enumerate(
-        zip(open_recording(folder / "images"), poses, strict=True)
-    ):
-        robot = mount @ np.vstack([pose, [0, 0, 0, 1]]) @ np.linalg.inv(mount)
+    for number, frame in enumerate(open_recording(folder / "images")):
+        robot = mount @ np.vstack([poses[number], [0, 0, 0, 1]]) @ np.linalg.inv(mount)
         result, intrinsics = (
             segmenter.segment(frame),
             Intrinsics.of(frame.shape[1], len(frame), matrix),
         )
-        grid = mapper.update(result.mask, result.confidence, intrinsics, mount, robot, number / 10)
-        if number in (len(poses) // 3, 2 * len(poses) // 3, len(poses) - 1):
-            pictures.append(view.draw_costs(grid.costs, grid.origin, grid.resolution, robot))
-    write_image(picture, side_by_side(pictures))
+        is_paint = frame[..., 0] > 1.5 * np.median(frame[len(frame) * 2 // 3 :])
+        paint = np.where(is_paint, names.index("sidewalk"), names.index("road")).astype(np.uint8)
+        inputs = (result.mask, result.confidence), (paint, np.full_like(paint, 255))
+        grids = [
+            mapper.update(*images, intrinsics, mount, robot, number / 10)
+            for mapper, images in zip(mappers, inputs, strict=True)
+        ]
+    view = BirdsEye(-5, -45, 50)
+    write_image(picture, side_by_side([view.draw_costs(*grid[:4]) for grid in grids]))
 
 
 def time_updates(folder: Path) -> None:

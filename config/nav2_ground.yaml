@@ -9,6 +9,8 @@ local_costmap:
       width: 8
       height: 8
       resolution: 0.1
+      # One camera places an obstacle less exactly than a lidar does.
+      footprint_padding: 0.1
       update_frequency: 10.0
       # Keep the costs between free and lethal.
       trinary_costmap: false

@@ -233,3 +233,25 @@ def test_transport_counts_answers_under_each_policy():
     assert [row[:2] for row in rows] == [(one, other) for one in policies for other in policies]
     answers = np.array([row[2:] for row in rows], int)
     assert answers.sum(axis=0).all()
+
+
+def test_ground_finds_true_masks_where_the_calibration_puts_them(tmp_path):
+    drive, pairs = SyntheticStreet(320, 240), []
+    matrix = "256 0 159.5 0 0 256 119.5 0 0 0 1 0"
+    for image, labels in map(drive.frame, [534.07, 640.88]):
+        pairs.append((image, np.uint8(labels == 1)))
+    write_dataset(tmp_path, CLASSES[:2], pairs)
+    (tmp_path / "calib").mkdir()
+    for name in "0000.txt", "0001.txt":
+        lines = (
+            f"P2: {matrix}",
+            "R0_rect: 1 0 0 0 1 0 0 0 1",
+            "Tr_cam_to_road: 1 0 0 0 0 1 0 -1.6 0 0 1 0",
+        )
+        (tmp_path / "calib" / name).write_text("\n".join(lines))
+    (tmp_path / "calib.txt").write_text(f"{matrix}\n" * 2)
+    (tmp_path / "poses.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0\n" * 2)
+    printed = run("ground", tmp_path, tmp_path, tmp_path / "map.png", TIMED_FRAMES=1, RANGE=12.0)
+    assert float(re.search(f"true masks: ({NUMBER})", printed)[1]) > 95
+    assert len(re.findall(f"cells a side: {NUMBER} ms", printed)) == 9
+    assert cv2.imread(str(tmp_path / "map.png")).shape == (720, 1440, 3)

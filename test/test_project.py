@@ -98,7 +98,23 @@ def test_the_nav2_configuration_gives_a_cost_to_every_id_of_street():
     kinds = [camera[name] for name in camera["class_types"]]
     costs = {name: kind["base_cost"] for kind in kinds for name in kind["classes"]}
     assert sorted(costs) == sorted(names_by_id(load_model("street").classes).values())
-    assert costs["road"] < costs["unlabeled"] < costs["pedestrian"]
+    assert costs["road"] < costs["unlabeled"] < costs["pedestrian"] == 254
+
+
+def test_the_nav2_configuration_watches_the_ground_node():
+    parameters = pytest.importorskip("yaml").safe_load(
+        (ROOT / "config/nav2_ground.yaml").read_text()
+    )
+    costmap = parameters["local_costmap"]["local_costmap"]["ros__parameters"]
+    layers = [costmap[name] for name in costmap["plugins"]]
+    assert all(each["plugin"].startswith("nav2_costmap_2d::") for each in layers)
+    assert layers[0]["map_topic"] == "/ground/grid"
+    stale_after = layers[1]["scan"]["expected_update_rate"]
+    assert (
+        0
+        < stale_after + parameters["controller_server"]["ros__parameters"]["costmap_update_timeout"]
+        < 1
+    )
 
 
 def test_the_rviz_file_has_the_sections_that_rviz_reads():

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -25,10 +26,19 @@ class ManagedNode(LifecycleNodeMixin, Node):
         if not self.is_active:
             LifecycleNodeMixin.__init__(self)
             self._bond = Bond(self)
+            service = self._service_change_state
+            service.callback = partial(self._change_state_if_possible, service.callback)
 
     def _apply_settings(self, names: Collection[str]) -> None:
         """Take on the values that were set, or raise an `InputError` and go on as before."""
         raise NotImplementedError
+
+    def _change_state_if_possible(self, change: Any, request: Any, response: Any) -> Any:
+        """Before Kilted, rclpy ends a node that is asked for a transition that it cannot make."""
+        for id_, label, *_ in self._state_machine.available_transitions:
+            if request.transition.label == label or request.transition.id == id_:
+                return change(request, response)
+        return response
 
     def on_activate(self, _: Any) -> Any:
         self.is_active = True

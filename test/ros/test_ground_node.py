@@ -217,6 +217,8 @@ def change_state(rig, node, *labels):
 
 def test_a_managed_ground_node_answers_only_while_it_is_active(rig):
     segmenter = StandInSegmenter(rig, camera_mount=MOUNT, managed="true")
+    impossible = Transition(id=Transition.TRANSITION_DEACTIVATE)
+    assert not rig.call(ChangeState, "change_state", "ground_node", transition=impossible).success
     steps = [["configure"], ["activate"], ["deactivate"], ["cleanup", "configure", "activate"]]
     for number, labels in enumerate(steps, 1):
         change_state(rig, "ground_node", *labels)
