@@ -7,7 +7,6 @@ examples: rfseg evaluate my_model.npz other_flight --report report.html
 
 import json
 from argparse import ArgumentParser, Namespace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -50,18 +49,20 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from rfseg_ros import evaluate, load_model
     from rfseg_ros.evaluation.gallery import Gallery
-    from rfseg_ros.evaluation.outputs import check_not_among, images_in
-    from rfseg_ros.forests.model_file import find_model
 
-    outputs = [path for path in (arguments.curve, arguments.report) if path]
-    folders = filter(None, [arguments.dataset, arguments.images, arguments.labels])
-    check_not_among(outputs, chain([find_model(arguments.model)], *map(images_in, folders)))
     if arguments.curve:
+        # Imported now, in case matplotlib is missing.
+        from rfseg_ros.evaluation.curve import check_is_no_label, draw_curves
+
+        check_is_no_label(arguments.curve)
         common.check_output_file(arguments.curve, [".svg", ".png"], arguments.overwrite)
-        from rfseg_ros.evaluation.curve import draw_curves  # now, in case matplotlib is missing
     if arguments.report:
         common.check_output_file(arguments.report, [".html", ".htm"], arguments.overwrite)
         from rfseg_ros.evaluation.report import write_report
+    if Path(arguments.model).resolve() in (
+        each.resolve() for each in (arguments.curve, arguments.report) if each
+    ):
+        raise InputError(f"{arguments.model} is the model; choose another output")
     model = load_model(arguments.model)
     if arguments.curve and not model.refinements:
         raise InputError("a quadtree model makes one mask of a frame, so it has no curve")
@@ -74,7 +75,6 @@ def run(arguments: Namespace) -> None:
         against_rest=arguments.against_rest,
         sequence=arguments.sequence,
         progress=with_bar,
-        on_opened=lambda data: check_not_among(outputs, data.files),
         observe=gallery.add if arguments.report else None,
         **common.chosen_settings(arguments, SegmenterSettings, AnytimeSettings),
     )

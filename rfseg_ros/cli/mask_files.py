@@ -33,9 +33,11 @@ def check_are_ours(paths: Iterable[Path]) -> None:
 def check_is_no_label_folder(folder: Path) -> None:
     """Even our own masks are labels once a dataset has taken them in."""
     folder = folder.resolve()
-    if (
-        folder.name.casefold().endswith(_LABEL_FOLDER_ENDINGS)
-        and any(map(is_image, folder.glob("*")))
-        and any(each.name.casefold() in READERS for each in folder.parent.iterdir())
-    ):
+    is_named_so = folder.name.casefold().endswith(_LABEL_FOLDER_ENDINGS)
+    has_classes = _has_class_list(folder) or (is_named_so and _has_class_list(folder.parent))
+    if has_classes and any(map(is_image, folder.glob("*"))):
         raise InputError(f"{folder} holds a dataset's labels; choose another output")
+
+
+def _has_class_list(folder: Path) -> bool:
+    return any(each.name.casefold() in READERS for each in folder.glob("*"))

@@ -183,7 +183,7 @@ def _check_output(recording: "Recording", output: Path, suffix: str, overwrite: 
     if not suffix:
         targets += mask_files.earlier_masks(output)
     recording.check_outputs(output, *targets)
-    mask_files.check_is_no_label_folder(output.parent if suffix else output)
     if suffix in ("", ".png"):
+        mask_files.check_is_no_label_folder(output.parent if suffix else output)
         mask_files.check_are_ours(targets)
     return common.check_replaceable(targets, overwrite)

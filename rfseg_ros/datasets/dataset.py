@@ -37,11 +37,6 @@ class Dataset:
         """Of the images, in order."""
         return [(image or labels).name for image, labels in self.pairs]
 
-    @property
-    def files(self) -> list[Path]:
-        """The images and labels that it reads."""
-        return list(dict.fromkeys(path for pair in self.pairs for path in pair if path))
-
     def warn_of_strays(self) -> None:
         if strays := self.strays:
             warn(

@@ -87,6 +87,8 @@ def _decode(path: Path) -> tuple[Array, list[list[int]] | None]:
             swatch = picture.crop((0, 0, 256, 1))
             swatch.putdata(range(256))
             return _upright(picture), np.asarray(swatch.convert("RGBA"))[0].tolist()
+        if picture.mode == "1":  # either two colours, or the ids 0 and 1
+            return _upright(picture) & np.uint8(1), [[0, 0, 0, 255], [255, 255, 255, 255]]
         if "A" in picture.mode or "transparency" in picture.info:
             return _upright(picture.convert("RGBA")), None
     except InputError:

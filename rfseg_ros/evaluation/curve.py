@@ -6,19 +6,29 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from rfseg_ros.evaluation.outputs import CURVE_TITLE
+from rfseg_ros.errors import InputError
 from rfseg_ros.files import replacing
 
 Curves = Mapping[str, Sequence[dict[str, Any]]]  # a series of timed scores for each titled panel
 
+_TITLE = "Accuracy against time, drawn by rfseg"  # in the file's metadata
 _MEASURES = {"global": "global accuracy", "class_average": "class average", "miou": "mIoU"}
 _LABEL_WIDTH = 0.07  # of the time axis
+
+
+def check_is_no_label(path: Path) -> None:
+    if (
+        path.suffix.lower() == ".png"
+        and path.is_file()
+        and _TITLE.encode() not in path.read_bytes()
+    ):
+        raise InputError(f"{path} is not a curve, so it may be a label; choose another output")
 
 
 def draw_curves(curves: Curves, path: Path) -> None:
     """In the format that the suffix names."""
     with replacing(path) as draft:
-        plot_curves(curves).savefig(draft, dpi=100, metadata={"Title": CURVE_TITLE})
+        plot_curves(curves).savefig(draft, dpi=100, metadata={"Title": _TITLE})
 
 
 def plot_curves(curves: Curves) -> Figure:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rfseg_ros.arrays import Array
-from rfseg_ros.datasets.dataset import Dataset, open_dataset
+from rfseg_ros.datasets.dataset import open_dataset
 from rfseg_ros.errors import warn
 from rfseg_ros.evaluation.duplicates import fingerprint, have_duplicates
 from rfseg_ros.evaluation.mapping import match_classes, new_names
@@ -37,7 +37,6 @@ def evaluate(
     against_rest: Sequence[str] = (),
     sequence: bool = False,
     progress: Progress = quietly,
-    on_opened: Callable[[Dataset], None] | None = None,
     observe: Observer | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -62,12 +61,12 @@ def evaluate(
         unpainted,
         images,
         labels,
-        model_classes=[*(each.name for each in model.classes), *(mapping or {})],
+        model_classes=[]
+        if against_rest
+        else [*(each.name for each in model.classes), *(mapping or {})],
         camera=CameraSettings(bit_depth, encoding),
     )
     data.checks.model_in_colour = model.in_colour
-    if on_opened:
-        on_opened(data)
     true_classes = data.labelmap.classes
     against_rest = [against_rest] if isinstance(against_rest, str) else against_rest
     renamed = new_names(true_classes, model.classes, mapping or {}, against_rest)

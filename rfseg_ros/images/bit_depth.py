@@ -7,10 +7,10 @@ from rfseg_ros.arrays import Array
 
 _USUAL_DEPTHS = 10, 12, 14, 16
 _SAMPLES_A_SIDE = 64
-_PERCENTILES = 0.5, 50, 99.5
-_NARROW = 48  # grey levels, after dropping the low bits
+_PERCENTILES = 0.5, 25, 50, 75, 99.5
+_NARROW, _NARROW_MIDDLE_HALF = 48, 8  # grey levels, after dropping the low bits
 # In counts, which are hundredths of a kelvin in a radiometric camera. The first keeps a closed
-# shutter's noise from becoming a picture, and the second keeps a fire from flattening all else.
+# shutter's noise from becoming a picture. What lies beyond the second, such as a fire, saturates.
 _LEAST_RANGE, _FARTHEST_FROM_MEDIAN = 256, 2560
 
 
@@ -48,17 +48,16 @@ class BitDepth:
     def _thermal_band(self, sample: Array) -> tuple[float, float] | None:
         if not (values := sample[sample > 0]).size:  # rectifying leaves zeros at the borders
             return None
-        low, median, high = map(float, np.percentile(values, _PERCENTILES))
-        self._had_shadows = low < median / 2
-        step = 1 << self.bits - 8
+        low, lower, median, upper, high = np.percentile(values, _PERCENTILES).tolist()
+        self._had_shadows, step = low < median / 2, 1 << self.bits - 8
+        is_narrow = high - low < _NARROW * step or upper - lower < _NARROW_MIDDLE_HALF * step
         # If the low bits never vary, these are 8-bit pictures in a wider type.
-        self._was_narrow |= bool(high - low < _NARROW * step and np.ptp(values % step))
+        self._was_narrow |= is_narrow and bool(np.ptp(values % step))
         if not self.is_thermal:
             return None
-        low, high = (
-            max(low, median - _FARTHEST_FROM_MEDIAN),
-            min(high, median + _FARTHEST_FROM_MEDIAN),
-        )
+        distances = abs(values - np.float32(median))
+        near = values[distances <= distances.min() + _FARTHEST_FROM_MEDIAN]
+        low, high = np.percentile(near, [_PERCENTILES[0], _PERCENTILES[-1]]).tolist()
         margin = max(_LEAST_RANGE - (high - low), 0) / 2
         return low - margin, high + margin
 

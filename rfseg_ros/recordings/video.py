@@ -64,7 +64,7 @@ class Video(Recording):
             seconds = (stream.container.duration or 0) / av.time_base
             self.length = stream.frames or round(seconds * self.rate)
             # The duration may be that of a longer sound track.
-            self._slack = 0 if stream.frames else self.rate
+            self._slack = 0 if stream.frames else self.rate if stream.container.streams.audio else 1
 
     def entries(self) -> Iterator[RecordedFrame]:
         convert, number, is_broken = FrameConverter(self._decoder), 0, False

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Any
 
 import av
@@ -22,19 +23,22 @@ def decode_stream(
 ) -> Iterator[RecordedFrame]:
     """Each frame under the header of the message that held it. Those that held none are bad."""
     context: Any = av.CodecContext.create(_DECODERS[codec], "r")
-    convert, has_begun = FrameConverter(decoder), False
+    convert = FrameConverter(decoder)
+    numbers: Iterator[int] | None = None
     waiting: dict[int, RecordedFrame] = {}
 
     def refuse(_: Size | None) -> ReducedFrame:
         raise InputError(f"its {codec} packet gives no picture, as before the first key frame")
 
     def decode(packet: Any) -> Iterator[RecordedFrame]:
-        nonlocal has_begun
+        nonlocal numbers
         with suppress(av.FFmpegError):
             for frame in context.decode(packet):
-                has_begun |= frame.key_frame  # some decoders make grey pictures until then
-                if has_begun and (entry := waiting.pop(frame.pts, None)):
-                    yield entry._replace(decode=partial(convert, frame))
+                if frame.key_frame:  # until the first, some decoders make grey pictures
+                    numbers = numbers or count(frame.pts or 0)
+                if numbers and (entry := waiting.pop(frame.pts, None)):
+                    # Numbered in time, as packets may come out of order.
+                    yield entry._replace(name=f"{next(numbers):06}", decode=partial(convert, frame))
 
     for number, (entry, content) in enumerate(messages):
         waiting[number] = entry

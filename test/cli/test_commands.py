@@ -173,7 +173,7 @@ def test_bench_reports_every_variant_and_step(rfseg, video):
         ("train data -o new.npz --trees -1", "trees must be from 0 to"),
         ("evaluate street data --split test", "no split test"),
         ("evaluate street data --curve old.npz", "must be a .svg or .png file"),
-        ("evaluate street data --curve data/labels/0000.png", "part of the dataset"),
+        ("evaluate street data --curve data/labels/0000.png", "may be a label"),
         ("evaluate street-quadtree data --curve new.png", "has no curve"),
         ("evaluate street data --report data/labelmap.txt", "must be a .html"),
         ("extract data/images -o data", "is the input"),

@@ -67,6 +67,9 @@ def test_overwriting_leaves_no_earlier_mask_and_nothing_else_goes(rfseg, dataset
             main(["segment", str(shutil.copy(photo, "mine.jpg")), "-o", output, "--overwrite"]) == 1
         )
         assert "may be a label" in capsys.readouterr().err
+    (tmp_path / "out/_classes.csv").write_text("0,road")
+    assert main(["segment", "new.jpg", "-o", "out", "--overwrite"]) == 1
+    assert "a dataset's labels" in capsys.readouterr().err
     assert label.read_bytes() == (dataset / "labels/0005.png").read_bytes()
 
 

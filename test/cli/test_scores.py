@@ -83,10 +83,10 @@ def test_one_class_under_another_name_is_scored_against_the_rest(rfseg, drive, m
     [
         ("--map road", "OLD=NEW"),
         ("--map car=road --map car=sky", "two new names"),
-        ("--curve data/test/labels/0000.png --overwrite", "part of the dataset"),
-        ("--curve data/train/labels/0000.png --overwrite", "part of the dataset"),
-        ("--curve linked/labels/0000.png --overwrite", "part of the dataset"),
-        ("--report model.html --overwrite", "or the model"),
+        ("--curve data/test/labels/0000.png --overwrite", "may be a label"),
+        ("--curve data/train/labels/0000.png --overwrite", "may be a label"),
+        ("--curve linked/labels/0000.png --overwrite", "may be a label"),
+        ("--report model.html --overwrite", "is the model"),
     ],
 )
 def test_a_mistake_replaces_nothing(options, cause, drive, model_path, rfseg, capsys):
@@ -110,3 +110,13 @@ def test_earlier_outputs_in_the_datasets_folder_can_be_replaced(rfseg, drive, mo
     rfseg("evaluate", model_path, "data", *options)
     rfseg("evaluate", model_path, "data", *options, "--against-rest", "road")
     assert "all else" in Path("data/report.html").read_text()
+
+
+def test_what_yolo_leaves_unpainted_is_part_of_the_rest(rfseg, drive, model_path):
+    drive.save(Path("data"), [0])
+    Path("data/labels/0000.png").unlink()
+    Path("data/labelmap.txt").unlink()
+    Path("data/labels/0000.txt").write_text("0 0 0 1 0 1 .25 0 .25\n1 0 .75 1 .75 1 1 0 1")
+    Path("data/classes.txt").write_text("sky\nroad")
+    scores = json.loads(rfseg("evaluate", model_path, "data", "--against-rest", "road", "--json"))
+    assert scores["labelled"] == 100

@@ -91,10 +91,12 @@ def test_splits_are_lists_or_pairs_of_folders(root):
         stems("test")
 
 
-def test_one_bit_labels_hold_ids(root):
+def test_one_bit_labels_hold_ids_or_colours(root):
     cv2.imwrite(str(root / "labels/a.png"), LINES % 2, [cv2.IMWRITE_PNG_BILEVEL, 1])
     (root / "labelmap.txt").write_text("grass:0,0,0::\npath:9,9,9::")
     assert np.array_equal(next(iter(open_dataset(root)))[1], LINES % 2)
+    (root / "labelmap.txt").write_text("path:255,255,255::\ngrass:0,0,0::")
+    assert np.array_equal(next(iter(open_dataset(root)))[1], 1 - LINES % 2)
 
 
 @pytest.mark.parametrize("mode", [None, "P", "RGBA"])

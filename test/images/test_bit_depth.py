@@ -62,10 +62,12 @@ def test_a_thermal_band_fills_the_grey_levels_whatever_its_place(frame, coldest,
 
 
 def test_a_fire_leaves_the_rest_of_a_thermal_picture_its_contrast(frame):
-    heat, decoder = 29000 + 8 * frame[..., 1].astype(int), Decoder()
-    decoder.message(raw(heat))
-    heat[:30] = 55000
-    assert len(np.unique(decoder.message(raw(heat)).frame[30:])) > 64
+    heat = 29000 + 8 * frame[..., 1].astype(int)
+    calm = decode(raw(heat))
+    heat[:30, :60] = 55000
+    burning = decode(raw(heat))
+    assert burning[:30, :60].min() == 255
+    assert abs(burning[30:] - calm[30:].astype(int)).mean() < 3
 
 
 def test_no_stretch_makes_a_picture_of_a_shutter_or_of_fog(frame, model, rng):

@@ -207,6 +207,7 @@ def test_a_video_stream_gives_each_frame_under_its_own_stamp(tmp_path, capsys, d
     recording = open_recording(write_stream_bag(tmp_path / "flight", packets, kind, codec))
     read = list(recording.read(recording.entries()))
     assert [entry.stamp for entry, _ in read] == [FIRST_STAMP + PERIOD * n for n in range(4, 12)]
+    assert [int(entry.name) for entry, _ in read] == [*range(2, 10)]
     for number, (_, (frame, _)) in enumerate(read, 4):
         errors = abs(frame - np.array(frames, int)).mean(axis=(1, 2, 3))
         assert (errors.argmin(), errors.min() < 8) == (number, True)
