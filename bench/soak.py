@@ -1,4 +1,4 @@
-"""Run both nodes long and hard, over shared memory alone, and print what docs/results.md reports.
+"""Run the nodes long and hard, over shared memory alone, and print what docs/results.md reports.
 
 usage: python bench/soak.py [MINUTES [STARTS]]
 
@@ -14,7 +14,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import cycle, takewhile
 from pathlib import Path
@@ -25,15 +25,17 @@ import numpy as np
 import rclpy
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2
 
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.harness.isolation import isolated_environment
 from rfseg_ros.ros.player import play
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
+GROUND, SPEED = "ground_node", 2.0  # metres a second
 MINUTES, STARTS = 30, 100
 RATE, CAMERA_LIFE, BAD_EVERY = 30, 20, 50  # Hz, seconds, frames
 WARM_UP, MOST_GROWTH_MB = 0.1, 5  # a share of the run
@@ -54,6 +56,13 @@ class Rig:
             self.node.create_subscription(Image, topic, partial(self._note_age, name), 10)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_latency, 10)
         self.camera = self.node.create_publisher(Image, "image", 1)
+        self.node.create_subscription(
+            OccupancyGrid, "ground/grid", partial(self._note_age, GROUND), 10
+        )
+        for kind, topic in (LaserScan, "ground/scan"), (PointCloud2, "ground/points"):
+            self.node.create_subscription(kind, topic, lambda _: None, 1, raw=True)
+        self._calibration = self.node.create_publisher(CameraInfo, "camera_info", 1)
+        self._odometry, self._start = self.node.create_publisher(Odometry, "odom", 1), time.time()
 
     def restart_camera(self, reliable: bool) -> None:
         self.node.destroy_publisher(self.camera)
@@ -81,6 +90,11 @@ class Rig:
 
     def _send(self, message: Image) -> None:
         message.header.stamp = self.node.get_clock().now().to_msg()
+        matrix = [768.0, 0.0, 479.5, 0.0, 768.0, 359.5, 0.0, 0.0, 1.0]
+        self._calibration.publish(CameraInfo(width=960, height=720, k=matrix))
+        odometry = Odometry(header=message.header)
+        odometry.pose.pose.position.x = SPEED * (time.time() - self._start)
+        self._odometry.publish(odometry)
         self.camera.publish(message)
 
     def _spin(self, seconds: float) -> None:
@@ -95,7 +109,7 @@ class Rig:
         self.ages[name].append(1e3 * (time.time() - stamp))
 
     def _note_latency(self, report: DiagnosticArray) -> None:
-        values = report.status[0].values
+        values = [] if GROUND in report.status[0].name else report.status[0].values
         self.latencies += [float(each.value) for each in values if each.key == "latency p50 (ms)"]
 
 
@@ -116,9 +130,9 @@ def running(name: str, *parameters: str, how: int = signal.SIGINT) -> Iterator[i
             raise SystemExit(f"{name} ended with {code}:\n{text}")
 
 
-def render(width: int, height: int) -> list[Image]:
+def render(width: int, height: int, frames: int = 10) -> list[Image]:
     drive, bridge = SyntheticStreet(width, height), CvBridge()
-    return [bridge.cv2_to_imgmsg(drive.frame(step / 3)[0], "bgr8") for step in range(10)]
+    return [bridge.cv2_to_imgmsg(drive.frame(step / 3)[0], "bgr8") for step in range(frames)]
 
 
 def megabytes(pid: int) -> float:
@@ -127,17 +141,19 @@ def megabytes(pid: int) -> float:
 
 
 def endure(rig: Rig, minutes: float) -> bool:
-    good = render(960, 720) * (BAD_EVERY // 10)
+    good = render(960, 720, BAD_EVERY)
     bad = [Image(), Image(encoding="32FC1"), Image(encoding="bgr8", width=9, height=9, step=27)]
     messages, sent, memory = [each for one in bad for each in (*good, one)], 0, []
-    with running("segmentation_node") as first, running("anytime_node") as second:
-        rig.await_answers(good, list(TOPICS))
+    nodes = {**{name: [] for name in TOPICS}, GROUND: ["camera_mount:=[0, 0, 2, 0, 0, 0]"]}
+    with ExitStack() as stack:
+        pids = [stack.enter_context(running(name, *nodes[name])) for name in nodes]
+        rig.await_answers(good, list(nodes))
         for life in range(max(round(minutes * 60 / CAMERA_LIFE), 2)):
             rig.restart_camera(reliable=life % 2 == 0)
             sent += rig.play(messages, RATE, CAMERA_LIFE)
-            memory.append([megabytes(first), megabytes(second)])
+            memory.append(list(map(megabytes, pids)))
     warm = np.array(memory[int(WARM_UP * len(memory)) :])
-    for name, sizes in zip(TOPICS, warm.T, strict=True):
+    for name, sizes in zip(nodes, warm.T, strict=True):
         print(
             f"{name}: {len(rig.ages[name])} answers to {sent} frames from {len(memory)} cameras;"
             f" {sizes[0]:.1f} MB after warm-up, {sizes.max():.1f} at most, {sizes[-1]:.1f} at last"

@@ -216,7 +216,10 @@ def test_soak_overloads_restarts_and_stops_both_nodes():
     printed = run("soak", 0.01, 1, SECONDS_A_LOAD=0.3, CAMERA_LIFE=0.3, PYTHON_START=2.5)
     nodes = ["segmentation_node", "anytime_node"]
     assert re.findall(rf"(\w+): processing {NUMBER} ms.* p99 {NUMBER}", printed) == nodes
-    assert re.findall(r"(\w+): \d+ answers to [1-9]\d* frames from 2 cameras", printed) == nodes
+    assert re.findall(r"(\w+): \d+ answers to [1-9]\d* frames from 2 cameras", printed) == [
+        *nodes,
+        "ground_node",
+    ]
     assert printed.endswith("1 starts and stops, all clean\n")
 
 

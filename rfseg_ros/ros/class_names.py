@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from rfseg_ros.labels import UNLABELED, LabelClass, names_by_id
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_DELIVERY_TIMEOUT = Duration(nanoseconds=100_000_000)
+_DELIVERY_TIMEOUT = Duration(nanoseconds=500_000_000)
 
 
 def _vision_msgs() -> Any:

@@ -11,8 +11,10 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+from bags import read_bag, write_bag
 from builders import LITTER
 from live import TIMEOUT, image_message, node_command, pixels
+from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import GetParameters
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model
@@ -208,8 +210,6 @@ def test_the_second_camera_does_not_inherit_the_first_ones_model(rig, sourced, m
 
 @needs_launch
 def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_path):
-    from bags import read_bag, write_bag
-
     frames = [drive.frame(600 + step / 9)[0] for step in range(5)]
     bag, output = write_bag(tmp_path / "my flight", frames), tmp_path / "out.mcap"
     command = [*sourced, *LAUNCH[:-1], "replay.launch.py", f"input:={bag}", f"record:={output}"]
@@ -221,6 +221,33 @@ def test_replay_plays_into_both_nodes_records_them_and_ends(sourced, drive, tmp_
     again = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert again.returncode != 0
     assert "out.mcap exists" in again.stdout + again.stderr
+
+
+@needs_launch
+def test_a_replayed_drive_gives_a_ground_grid(rig, sourced, drive, tmp_path):
+    bag = write_bag(
+        tmp_path / "drive", [drive.frame(600 + n / 2)[0] for n in range(8)], driving=True
+    )
+    rig.listen("ground/grid", OccupancyGrid)
+    words = (
+        "loop:=true",
+        "ground:=true",
+        "camera_mount:=[0, 0, 1.6, 0, 0, 0]",
+        "max_range:=15",
+        "realtime:=false",
+    )
+    rig.run(
+        [
+            *sourced,
+            *LAUNCH[:-1],
+            "replay.launch.py",
+            f"input:={bag}",
+            f"namespace:={rig.namespace}",
+            *words,
+        ]
+    )
+    grid = rig.wait(lambda: rig.received["ground/grid"])[0]
+    assert (grid.header.frame_id, grid.info.width, 0 in grid.data) == ("odom", 300, True)
 
 
 @needs_launch
