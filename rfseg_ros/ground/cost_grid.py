@@ -30,7 +30,7 @@ class CostGrid(NamedTuple):
     def scan(self) -> Scan:
         x, y = (self.robot[:2, 3] - self.origin[:2]) / self.resolution
         offset = math.dist((x, y), self.seen.camera[:2])
-        reach = max(self.seen.reach / self.resolution - offset - _MARGIN, 0)
+        reach = max(self.seen.reach / self.resolution - offset - _MARGIN, 0.0)
         cells = free_distances(self.costs, self.seen.cells, x, y, heading(self.robot), reach)
         return Scan(cells * np.float32(self.resolution), reach * self.resolution)
 

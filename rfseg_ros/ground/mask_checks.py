@@ -8,11 +8,12 @@ import numpy as np
 from rfseg_ros.arrays import Array, check_array
 from rfseg_ros.errors import InputError
 from rfseg_ros.ground.poses import motion
+from rfseg_ros.ground.rays import Observation
 from rfseg_ros.images.ignore_mask import IgnoreMask
 from rfseg_ros.labels import UNLABELED
 
 _SAMPLE = np.s_[::4, ::4]
-_MOSTLY = 0.5
+_MOSTLY, _NEARLY_ALL = 0.5, 0.8
 _RECENT = 8  # masks; the anytime node makes one of several of the same frame
 _FROZEN_SECONDS, _FROZEN_REPEATS = 1.0, 4  # some drivers repeat frames to keep a rate
 _FROZEN_DISTANCE, _FROZEN_ANGLE = 0.2, 0.15  # metres and radians
@@ -34,7 +35,7 @@ class MaskChecks:
         in_view, is_unlabeled = self._ignored.unlabel(np.zeros_like(mask)) == 0, mask == UNLABELED
         # Pixels below min_confidence keep their confidence, and blind ones have none.
         blind = np.count_nonzero(is_unlabeled & (confidence == 0) & in_view)
-        if blind >= _MOSTLY * np.count_nonzero(in_view) or is_unlabeled.all():
+        if blind > _MOSTLY * np.count_nonzero(in_view) or is_unlabeled.all():
             raise InputError("the camera is blind, as most of its mask is 255")
         if pose is not None:
             self._check_change(zlib.crc32(confidence.data, zlib.crc32(mask.data)), pose, seconds)
@@ -51,3 +52,15 @@ class MaskChecks:
             raise FrozenError(
                 "the camera is frozen, as its masks stay identical while the robot moves"
             )
+
+
+def check_view(seen: Observation) -> None:
+    """A cover over less than half of the frame can still hide all of the ground."""
+    if not (in_view := np.count_nonzero(seen.cells)):
+        raise InputError(
+            "the camera sees no ground within max_range; check its pose, and that a pose from"
+            " TF is of its optical frame"
+        )
+    is_blind = (seen.labels == UNLABELED) & (seen.confidences == 0)
+    if np.count_nonzero(is_blind) > _NEARLY_ALL * in_view:
+        raise InputError("the camera is blind where it looks at the ground")

@@ -32,6 +32,10 @@ class Observation(NamedTuple):
         return self.cells >> 16
 
     @property
+    def confidences(self) -> Array:
+        return (self.cells >> 8).astype(np.uint8)
+
+    @property
     def labels(self) -> Array:
         return self.cells.astype(np.uint8)
 

@@ -13,7 +13,7 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.ground.mapper import GroundMapper
-from rfseg_ros.ground.mask_checks import FrozenError, MaskChecks
+from rfseg_ros.ground.mask_checks import FrozenError, MaskChecks, check_view
 from rfseg_ros.images.ignore_mask import IgnoreMask
 from rfseg_ros.recordings.recording import SECOND
 from rfseg_ros.ros.diagnostics.ground_health import GroundHealth
@@ -115,11 +115,7 @@ class GroundNode(ManagedNode):
         frame_id, mount, pose = self._placements.at(header, frames, may_wait)
         self._checks.check(mask, confidence, pose, seconds)
         grid = self._mapper.update(mask, confidence, intrinsics, mount, pose, seconds)
-        if not grid.seen.cells.any():
-            raise InputError(
-                "the camera sees no ground within max_range; check its pose, and that a pose from"
-                " TF is of its optical frame"
-            )
+        check_view(grid.seen)
         self._outputs.publish(grid, header.stamp, frame_id, frames.base_frame, self._colours)
         return frame_id
 

@@ -144,6 +144,21 @@ def test_settings_change_as_the_node_runs(rig, start, model, frame, name, prefix
     assert [each.header.stamp.sec for each in rig.received[topic]] in ([], [3])
 
 
+def test_what_needs_a_new_segmenter_or_input_changes_as_the_node_runs(
+    rig, start, model, frame, tmp_path
+):
+    cv2.imwrite(str(bonnet := tmp_path / "bonnet.png"), np.uint8([[0], [255]]))
+    start(MASK)
+    assert "names no file" in rig.set(stages=3, ignore_mask="lost.png")
+    assert not rig.set(stages=3, output_scale=0.5, ignore_mask=str(bonnet), transport="compressed")
+    camera = rig.camera("image/compressed", CompressedImage)
+    rig.status()
+    [mask] = rig.exchange(camera, CompressedImage(data=cv2.imencode(".png", frame)[1].tobytes()))
+    expected = Segmenter(model, stages=3).segment(frame, (72, 96)).mask
+    expected[36:] = 255
+    assert np.array_equal(pixels(mask), expected)
+
+
 @NODES
 def test_a_small_output_with_an_ignore_mask_has_its_camera_info(
     rig, start, model, frame, tmp_path, name, prefix
