@@ -19,6 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from rfseg_ros import AnytimeSegmenter, Segmenter
+from rfseg_ros.ros.inputs.camera import describe_mismatch
 
 MASK, CONFIDENCE = "segmentation/mask", "segmentation/confidence"
 NODES = pytest.mark.parametrize(
@@ -268,3 +269,9 @@ def test_a_node_starts_with_nowhere_to_write(rig, start, model, frame, monkeypat
     [mask] = rig.exchange(start(MASK), image_message(frame))
     assert np.array_equal(pixels(mask), Segmenter(model).segment(frame).mask)
     assert rig.log.read_text().count("Compiling") == 1
+
+
+def test_a_video_topic_is_named_with_its_remedy():
+    """The wheels lack these message types, so no live topic can have them."""
+    text = describe_mismatch("/image/ffmpeg", "ffmpeg_image_transport_msgs/msg/FFMPEGPacket")
+    assert "FFMPEGPacket, which is a video stream; decode it" in text

@@ -37,7 +37,7 @@ def raw_topic(node: Node) -> str:
     return node.resolve_topic_name("image").removesuffix("/compressed")
 
 
-def _describe_mismatch(topic: str, carried: str) -> str:
+def describe_mismatch(topic: str, carried: str) -> str:
     reason = "is not an image"
     if carried in _TYPE_NAMES.values():
         reason = "the parameter transport rules out"
@@ -105,10 +105,10 @@ class Camera:
                 self.publishers, self.mismatch = len(offers), ""
                 return topic, kind, ReliabilityPolicy.BEST_EFFORT not in offers
             if found and not self.mismatch:
-                self.mismatch = _describe_mismatch(topic, found[0].topic_type)
+                self.mismatch = describe_mismatch(topic, found[0].topic_type)
         for topic in (f"{raw_topic(self._node)}/{each}" for each in _VIDEO_TRANSPORTS):
             if not self.mismatch and (found := self._node.get_publishers_info_by_topic(topic)):
-                self.mismatch = _describe_mismatch(topic, found[0].topic_type)
+                self.mismatch = describe_mismatch(topic, found[0].topic_type)
         return None
 
     def _follow(self) -> None:
