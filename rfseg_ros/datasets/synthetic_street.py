@@ -1,4 +1,4 @@
-"""A drive down a made-up street with exact labels, for the demo and the tests.
+"""A drive down a made-up street with exact labels, for the tests and benchmarks.
 
 Distances are metres: x to the right, y up from the ground, z along the street.
 """
@@ -30,7 +30,7 @@ _HOUSE_FRONT = 9.0
 _VISIBILITY = 120.0
 _BLOCK = 12.0  # each stretch of this length has its own houses, trees and cars
 _TEXELS = 128
-_HAZE = np.array([225, 215, 205], np.float32)
+HAZE = np.array([225, 215, 205], np.float32)
 
 
 class _Panel(NamedTuple):
@@ -48,7 +48,7 @@ class SyntheticStreet:
 
     def __init__(self, width: int = 640, height: int = 480, seed: int = 0) -> None:
         self._seed = seed
-        self._grain = _noise(np.random.default_rng(seed), 512)
+        self._grain = noise(np.random.default_rng(seed), 512)
         self._blocks: dict[int, list[_Panel]] = {}
         # How far each pixel's ray moves to the right, and up, for each metre ahead.
         self._right = ((np.arange(width) + 0.5 - width / 2) / (0.8 * width)).astype(np.float32)
@@ -65,7 +65,7 @@ class SyntheticStreet:
                 self._draw(panel, eye_x, distance, image, labels, depth)
         haze = np.where(labels == SKY, 0, np.minimum(depth / (2.5 * _VISIBILITY), 1))[..., None]
         exposure = 1 + 0.15 * np.sin(distance / 23)
-        return cv2.convertScaleAbs(image + (_HAZE - image) * haze, alpha=exposure), labels
+        return cv2.convertScaleAbs(image + (HAZE - image) * haze, alpha=exposure), labels
 
     def save(self, folder: Path, distances: Iterable[float]) -> None:
         """Write the frames at these distances as a dataset."""
@@ -82,7 +82,7 @@ class SyntheticStreet:
         shade = np.where(labels == ROAD, 95 + 120 * marking, 125 - 35 * joint) + 7 * grain
         image = shade[..., None].astype(np.float32) * np.array([1.02, 1, 0.98], np.float32)
         above = self._up > 0
-        image[above] = _HAZE + self._up[above, None, None] * np.array([30, -90, -200])
+        image[above] = clear_sky(self._up[above, None])
         return image, labels, np.where(up > 0, np.float32(np.inf), depth)
 
     def _draw(
@@ -126,13 +126,19 @@ def _furnish(rng: np.random.Generator, block: int) -> list[_Panel]:
     return panels
 
 
-def _noise(rng: np.random.Generator, side: int = _TEXELS) -> Array:
+def clear_sky(slopes: Array) -> Array:
+    """The BGR colour of rays that rise this steeply."""
+    return HAZE + slopes[..., None] * np.array([30, -90, -200])
+
+
+def noise(rng: np.random.Generator, side: int = _TEXELS) -> Array:
+    """A square of fine grain, with a deviation of about 1."""
     smooth: Array = cv2.GaussianBlur(rng.standard_normal((side, side), np.float32), (0, 0), 0.8)
     return smooth * 2.8
 
 
 def _surface(rng: np.random.Generator, colour: Array, roughness: float) -> Array:
-    shaded = colour + roughness * _noise(rng)[..., None]
+    shaded = colour + roughness * noise(rng)[..., None]
     return np.dstack([shaded.clip(0, 255), np.full(shaded.shape[:2], 255)]).astype(np.uint8)
 
 
@@ -146,7 +152,7 @@ def _facade(rng: np.random.Generator) -> Array:
 def _tree(rng: np.random.Generator) -> Array:
     texture = _surface(rng, rng.uniform([30, 80, 40], [60, 130, 90]), 22)
     y, x = np.mgrid[:_TEXELS, :_TEXELS]
-    crown = np.hypot((x - 64) / 58, (y - 46) / 42) < 1 + 0.05 * _noise(rng)
+    crown = np.hypot((x - 64) / 58, (y - 46) / 42) < 1 + 0.05 * noise(rng)
     texture[~crown, :3] = 40, 55, 70
     texture[..., 3] = 255 * (crown | (abs(x - 64) < 5) & (y > 46))
     return texture
