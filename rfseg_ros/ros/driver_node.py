@@ -1,0 +1,94 @@
+"""Drives along the cheap ground of `ground/grid`, and stops without it. It is no safe planner."""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid, Odometry
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
+
+from rfseg_ros.ground.poses import from_quaternion, heading
+from rfseg_ros.ground.steering import Steering, SteeringSettings, Velocity
+from rfseg_ros.ros.main import run_node
+from rfseg_ros.ros.parameters import Parameters
+from rfseg_ros.settings import Settings, setting
+
+_CHECK_PERIOD = 0.1  # seconds
+
+
+@dataclass(frozen=True)
+class CommandSettings(Settings):
+    max_age: float = setting(
+        0.5, "Stop when the grid or the odometry is older, in seconds.", limits=(0.01, 60.0)
+    )
+    stamped: bool = setting(False, "Publish TwistStamped on cmd_vel, not Twist.")
+
+
+class DriverNode(Node):
+    def __init__(self) -> None:
+        super().__init__("driver_node")
+        values = Parameters(self, [SteeringSettings, CommandSettings])
+        self._steering, self._settings = Steering(values[SteeringSettings]), values[CommandSettings]
+        self._grid: OccupancyGrid | None = None
+        self._odometry: Odometry | None = None
+        kind = TwistStamped if self._settings.stamped else Twist
+        self._commands = self.create_publisher(kind, "cmd_vel", 1)
+        self.create_subscription(Odometry, "odom", self._keep, qos_profile_sensor_data)
+        self.create_subscription(OccupancyGrid, "ground/grid", self._drive, 1)
+        self.create_timer(_CHECK_PERIOD, self._stop_if_lost)
+        values.check_for_unused()
+
+    def destroy_node(self) -> None:
+        if hasattr(self, "_commands"):  # rclpy also destroys a node that failed to start
+            self._publish(Velocity())  # some robots keep to their last command
+        super().destroy_node()
+
+    def _keep(self, odometry: Odometry) -> None:
+        self._odometry = odometry
+
+    def _drive(self, grid: OccupancyGrid) -> None:
+        self._grid = grid
+        if self._stop_if_lost():
+            return
+        assert self._odometry
+        info, pose = grid.info, self._odometry.pose.pose
+        costs = np.asarray(grid.data, np.int8).reshape(info.height, info.width)
+        x, y = pose.position.x - info.origin.position.x, pose.position.y - info.origin.position.y
+        turn = pose.orientation
+        yaw = heading(from_quaternion((x, y, 0), (turn.x, turn.y, turn.z, turn.w)))
+        self._publish(self._steering.steer(costs, info.resolution, complex(x, y), yaw))
+
+    def _stop_if_lost(self) -> bool:
+        if not (self._grid and self._is_fresh(self._grid)):
+            reason = "there is no recent ground/grid"
+        elif not (self._odometry and self._is_fresh(self._odometry)):
+            reason = "there is no recent odom"
+        elif self._grid.header.frame_id != self._odometry.header.frame_id:
+            reason = "ground/grid and odom are in different frames"
+        else:
+            return False
+        if self._grid:
+            self.get_logger().warning(f"Stopping, as {reason}", throttle_duration_sec=5.0)
+        self._publish(Velocity())
+        return True
+
+    def _is_fresh(self, message: OccupancyGrid | Odometry) -> bool:
+        age = self.get_clock().now() - Time.from_msg(message.header.stamp)
+        return abs(age.nanoseconds) / 1e9 <= self._settings.max_age
+
+    def _publish(self, velocity: Velocity) -> None:
+        command = TwistStamped()
+        command.header.stamp = self.get_clock().now().to_msg()
+        command.twist.linear.x, command.twist.angular.z = velocity
+        self._commands.publish(command if self._settings.stamped else command.twist)
+
+
+def main() -> int:
+    return run_node("driver_node", lambda: DriverNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
