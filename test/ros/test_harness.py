@@ -1,24 +1,68 @@
 import json
 import re
+from dataclasses import replace
 
 import cv2
+import numpy as np
 import pytest
 
+from rfseg_ros import load_model, save_model
 from rfseg_ros.cli.main import main
 from rfseg_ros.recordings.opening import open_recording
+from rfseg_ros.ros.harness import closed_loop
+from rfseg_ros.ros.harness.track import PERIOD, Drive
 
 pytest.importorskip("rclpy")
 
 
-def test_the_rendered_demo_trains_streams_and_scores(tmp_path, capsys):
-    assert main(["demo", "--frames", "20", "-o", str(tmp_path)]) == 0
+@pytest.fixture(scope="module")
+def course_model(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(closed_loop, "TRAINING_SEEDS", closed_loop.TRAINING_SEEDS[:20])
+        patch.setattr(closed_loop, "TREES", 12)
+        return closed_loop.train_for_courses(tmp_path_factory.mktemp("courses"))
+
+
+def test_the_rendered_demo_drives_scores_and_draws(course_model, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("rfseg_ros.cli.demo_drive.train_for_courses", lambda *_: course_model)
+    assert main(["demo", "--frames", "10", "-o", str(tmp_path)]) == 0
     printed = capsys.readouterr().out
-    assert "The scene is rendered" in printed
+    assert "Course unfinished after 1.0 simulated seconds" in printed
     realtime, anytime = map(float, re.findall(r"global (\S+)", printed))
     assert min(realtime, anytime) > 90
-    answered = int(re.search(r"(\d+) of 20", printed)[1])
-    assert len(list(open_recording(tmp_path / "demo.mp4"))) == answered > 0
-    assert cv2.imread(str(tmp_path / "demo.png")).shape[1] >= 3 * 480
+    assert len(list(open_recording(tmp_path / "demo.mp4"))) == 10
+    camera, *masks, costs = np.hsplit(cv2.imread(str(tmp_path / "demo.png")), 4)
+    assert [each[-20, 240].tolist() for each in masks] == [[128, 64, 128]] * 2  # road
+    assert (costs[40:-4, 4:-4] == 255).all(axis=2).mean() > 0.1  # free
+    assert camera[-40:-4, 4:-4].max() < 255
+
+
+def test_the_vehicle_passes_an_obstacle_and_stops_when_the_lens_is_covered(course_model, tmp_path):
+    [track] = closed_loop.run_courses(course_model, Drive([101], covered_from=6.5), tmp_path)
+    obstacle = track.course.obstacles[0]
+    assert obstacle.distance(*track.course.pose(5)[:2]) < 0  # in the middle of the road
+    assert obstacle.base[:, 0].max() < 6.5 < track.steps[-1].x
+    assert (track.outcome, track.off_road) == ("stopped", 0)
+    assert track.clearance > 0.1
+    covered = [step for step in track.steps if step.x > 6.5]
+    assert not any(step.is_answered for step in covered)
+    assert 0 < sum(step.speed > 0 for step in covered) * PERIOD <= 1
+
+
+def test_the_demo_fails_on_a_collision(course_model, tmp_path, capsys):
+    model = load_model(course_model)
+    reckless = replace(model, costs={**model.costs, "road": 30, "obstacle": 0})
+    save_model(reckless, path := tmp_path / "reckless.npz")
+    assert main(["demo", "--model", str(path), "-o", str(tmp_path)]) == 1
+    printed = capsys.readouterr()
+    assert "Course collided" in printed.out
+    assert "the vehicle hit an obstacle" in printed.err
+    assert (tmp_path / "demo.png").exists()
+
+
+def test_the_demo_refuses_to_drive_without_costs(model_path, tmp_path, capsys):
+    assert main(["demo", "--model", str(model_path), "-o", str(tmp_path)]) == 1
+    assert "has no ground costs" in capsys.readouterr().err
 
 
 def test_the_demo_streams_an_input_through_street(dataset, tmp_path, capsys):

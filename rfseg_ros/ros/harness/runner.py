@@ -21,7 +21,7 @@ from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.ros.harness.isolation import isolated_environment
 from rfseg_ros.ros.harness.records import BEST, MASK, REFINEMENTS, Records
 
-_HARNESS = "rfseg_ros.ros.harness"
+HARNESS, NODES = "rfseg_ros.ros.harness", "rfseg_ros.ros.main"
 _TIMEOUT = 300  # seconds beyond a step's own length: a small board is slow to compile
 
 
@@ -41,15 +41,21 @@ class Stream(NamedTuple):
     loop: int = 0  # hold this many frames in memory and repeat them; 0 reads each as it is due
 
 
-ECHO_NODE = Candidate("echo node", [_HARNESS, "echo_node", "echo"], [MASK])
+ECHO_NODE = Candidate("echo node", [HARNESS, "echo_node", "echo"], [MASK])
+
+
+def parameter_options(**parameters: object) -> list[str]:
+    options = ["--ros-args"]
+    for name, value in parameters.items():
+        options += "-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"
+    return options
 
 
 def nodes_for(name: str) -> list[Candidate]:
     """The nodes that can run the model of this name."""
     model = load_model(name)
-    arguments = "--ros-args", "-p", f"model:={json.dumps(name, ensure_ascii=False)}"
     return [
-        Candidate(node, ["rfseg_ros.ros.main", node, *arguments], topics)
+        Candidate(node, [NODES, node, *parameter_options(model=name)], topics)
         for node, topics, suits in [
             ("segmentation_node", [MASK], model.is_realtime),
             ("anytime_node", [BEST, REFINEMENTS], model.refinements > 0),
@@ -74,18 +80,16 @@ def run_harness(
         processes: list[subprocess.Popen[bytes]] = []
 
         def start(*arguments: object) -> subprocess.Popen[bytes]:
-            processes.append(stack.enter_context(_running(*map(str, arguments))))
+            processes.append(stack.enter_context(running(*map(str, arguments))))
             return processes[-1]
 
         topics = [topic for node in nodes for topic in node.topics]
-        _await_line(start(_HARNESS, "subscriber", "listen", folder, keep_masks, *topics), processes)
-        _await_line(
-            camera := start(_HARNESS, "camera", "CameraStandIn", *stream, folder), processes
-        )
+        await_line(start(HARNESS, "subscriber", "listen", folder, keep_masks, *topics), processes)
+        await_line(camera := start(HARNESS, "camera", "CameraStandIn", *stream, folder), processes)
         launched, pids = time.monotonic(), [start(*node.command).pid for node in nodes]
-        _await_line(camera, processes)
+        await_line(camera, processes)
         ready, cpu_before = time.monotonic() - launched, {pid: cpu_seconds(pid) for pid in pids}
-        _await_line(camera, processes, stream.frames / stream.rate)
+        await_line(camera, processes, stream.frames / stream.rate)
         costs = [(cpu_seconds(pid) - cpu_before[pid], _peak_megabytes(pid)) for pid in pids]
     report = {}
     for node, (cpu, peak) in zip(nodes, costs, strict=True):
@@ -119,7 +123,7 @@ def _summarise(records: Records, node: Candidate) -> dict[str, float]:
 
 
 @contextmanager
-def _running(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+def running(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     environment = {**os.environ, **isolated_environment(), "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-m", module, *arguments]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, bufsize=0) as process:
@@ -133,7 +137,7 @@ def _running(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
                 process.kill()
 
 
-def _await_line(
+def await_line(
     speaker: subprocess.Popen[bytes], everyone: list[subprocess.Popen[bytes]], seconds: float = 0
 ) -> None:
     assert speaker.stdout
