@@ -135,6 +135,18 @@ def test_breadth_times_the_nodes_that_suit_the_model(data, tmp_path):
     assert all_match(rf"{NUMBER}( \([1-4] of 5\))?", [echo, anytime])
 
 
+def test_courses_drives_each_seed():
+    pytest.importorskip("rclpy")
+    setup = (
+        "from rfseg_ros.ros.harness import closed_loop\n"
+        "closed_loop.TRAINING_SEEDS, closed_loop.TREES = closed_loop.TRAINING_SEEDS[:8], 6"
+    )
+    printed = run("courses", 2, 100, setup=setup, LENGTH=1.0)
+    [courses] = tables(printed)
+    assert {seed: row[0] for seed, row in courses.items()} == {"100": "finished", "101": "finished"}
+    assert re.search(f"2 of 2 finished, 0 collided; least clearance {NUMBER} m", printed)
+
+
 def test_few_labels_trains_on_each_kind_of_labels(data):
     printed = run(
         "few_labels",
