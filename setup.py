@@ -57,6 +57,7 @@ setup(
             "segmentation_node = rfseg_ros.ros.main:segmentation_node",
             "anytime_node = rfseg_ros.ros.main:anytime_node",
             "ground_node = rfseg_ros.ros.main:ground_node",
+            "driver_node = rfseg_ros.ros.main:driver_node",
             "replay_node = rfseg_ros.ros.main:replay_node",
         ]
     },

@@ -393,6 +393,31 @@ class DeadlineSettings(Settings):
     )
 
 
+@dataclass(frozen=True)
+class SteeringSettings(Settings):
+    speed: float = setting(0.5, "The top speed, in metres a second.", limits=(0.0, 10.0))
+    radius: float = setting(
+        0.3, "Of the circle around base_link that holds the robot, in metres.", limits=(0.01, 10.0)
+    )
+    margin: float = setting(
+        0.15, "Keep this many metres between the robot and obstacles.", limits=(0.0, 10.0)
+    )
+    look_ahead: float = setting(4.0, "The length of a path, in metres.", limits=(0.1, 12.0))
+    blind_range: float = setting(
+        1.2,
+        "Cross unknown ground only within this many metres, which the camera cannot see.",
+        limits=(0.0, 100.0),
+    )
+
+
+@dataclass(frozen=True)
+class CommandSettings(Settings):
+    max_age: float = setting(
+        0.5, "Stop when the grid or the odometry is older, in seconds.", limits=(0.01, 60.0)
+    )
+    stamped: bool = setting(False, "Publish TwistStamped on cmd_vel, not Twist.")
+
+
 def settings_in(*groups: type[Settings]) -> list[Setting]:
     return [*dict.fromkeys(each for group in groups for each in group.describe())]
 
@@ -401,6 +426,7 @@ NODE_GROUPS: dict[str, tuple[type[Settings], ...]] = {
     "segmentation_node": (NodeSettings, CameraSettings, SegmenterSettings),
     "anytime_node": (NodeSettings, CameraSettings, AnytimeSettings, DeadlineSettings),
     "ground_node": (OperationSettings, GroundSettings, MountSettings, FrameSettings),
+    "driver_node": (SteeringSettings, CommandSettings),
     "replay_node": (ReplaySettings, CameraSettings),
 }
 NODE_PARAMETERS = settings_in(*NODE_GROUPS["segmentation_node"], *NODE_GROUPS["anytime_node"])

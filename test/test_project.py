@@ -10,7 +10,7 @@ import pytest
 
 from rfseg_ros import load_model
 from rfseg_ros.labels import names_by_id
-from rfseg_ros.settings import GROUND_PARAMETERS, NODE_PARAMETERS
+from rfseg_ros.settings import GROUND_PARAMETERS, NODE_GROUPS, NODE_PARAMETERS, settings_in
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -58,7 +58,11 @@ def test_the_parameter_file_holds_the_defaults():
 
 
 @pytest.mark.parametrize(
-    ("page", "parameters"), [("node", NODE_PARAMETERS), ("ground", GROUND_PARAMETERS)]
+    ("page", "parameters"),
+    [
+        ("node", NODE_PARAMETERS),
+        ("ground", [*GROUND_PARAMETERS, *settings_in(*NODE_GROUPS["driver_node"])]),
+    ],
 )
 def test_the_reference_lists_each_parameter_as_it_is(page, parameters):
     reference = (ROOT / f"docs/{page}.md").read_text()

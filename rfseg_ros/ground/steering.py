@@ -3,7 +3,6 @@
 It has no goal. It follows whatever is cheap, such as a road between verges.
 """
 
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.costs import LETHAL
-from rfseg_ros.settings import Settings, setting
+from rfseg_ros.settings import SteeringSettings
 
 _STEPS, _BENDS = 40, 15  # along a path, and of each of its two arcs
 _FIRST_ARC = 0.35  # of a path
@@ -20,23 +19,6 @@ _SHARPEST = 5.0  # radians that the tightest arc would turn over a whole path
 _NEARNESS_PENALTY, _BEND_PENALTY = 0.8, 0.15  # at the least clearance, and on the tightest arc
 _COST_SCALE = 50  # ground of this cost is worth 1/e of free ground
 _STOP_AT, _SLOW_FROM = 0.1, 0.6  # shares of the path that are clear
-
-
-@dataclass(frozen=True)
-class SteeringSettings(Settings):
-    speed: float = setting(0.5, "The top speed, in metres a second.", limits=(0.0, 10.0))
-    radius: float = setting(
-        0.3, "Of the circle around base_link that holds the robot, in metres.", limits=(0.01, 10.0)
-    )
-    margin: float = setting(
-        0.15, "Keep this many metres between the robot and obstacles.", limits=(0.0, 10.0)
-    )
-    look_ahead: float = setting(4.0, "The length of a path, in metres.", limits=(0.1, 100.0))
-    blind_range: float = setting(
-        1.2,
-        "Cross unknown ground only within this many metres, which the camera cannot see.",
-        limits=(0.0, 100.0),
-    )
 
 
 class Velocity(NamedTuple):

@@ -1,7 +1,6 @@
 """Drives along the cheap ground of `ground/grid`, and stops without it. It is no safe planner."""
 
-import sys
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
@@ -11,26 +10,17 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 
 from rfseg_ros.ground.poses import from_quaternion, heading
-from rfseg_ros.ground.steering import Steering, SteeringSettings, Velocity
-from rfseg_ros.ros.main import run_node
+from rfseg_ros.ground.steering import Steering, Velocity
 from rfseg_ros.ros.parameters import Parameters
-from rfseg_ros.settings import Settings, setting
+from rfseg_ros.settings import NODE_GROUPS, CommandSettings, SteeringSettings
 
 _CHECK_PERIOD = 0.1  # seconds
 
 
-@dataclass(frozen=True)
-class CommandSettings(Settings):
-    max_age: float = setting(
-        0.5, "Stop when the grid or the odometry is older, in seconds.", limits=(0.01, 60.0)
-    )
-    stamped: bool = setting(False, "Publish TwistStamped on cmd_vel, not Twist.")
-
-
 class DriverNode(Node):
-    def __init__(self) -> None:
-        super().__init__("driver_node")
-        values = Parameters(self, [SteeringSettings, CommandSettings])
+    def __init__(self, **options: Any) -> None:
+        super().__init__("driver_node", **options)
+        values = Parameters(self, NODE_GROUPS["driver_node"])
         self._steering, self._settings = Steering(values[SteeringSettings]), values[CommandSettings]
         self._grid: OccupancyGrid | None = None
         self._odometry: Odometry | None = None
@@ -84,11 +74,3 @@ class DriverNode(Node):
         command.header.stamp = self.get_clock().now().to_msg()
         command.twist.linear.x, command.twist.angular.z = velocity
         self._commands.publish(command if self._settings.stamped else command.twist)
-
-
-def main() -> int:
-    return run_node("driver_node", lambda: DriverNode)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

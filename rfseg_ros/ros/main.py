@@ -18,6 +18,7 @@ from rfseg_ros.ros.transport import image_transports
 from rfseg_ros.settings import MAX_MESSAGE_PIXELS
 
 _TIMEOUT = 4.0  # seconds to finish starting and leave ROS tidily; ros2 launch escalates after five
+_AFTER_A_SEGMENTER = "ground_node", "driver_node"
 
 
 def run_node(name: str, load: Callable[[], Callable[[], Any]]) -> int:
@@ -49,7 +50,10 @@ def run_node(name: str, load: Callable[[], Callable[[], Any]]) -> int:
         _start_ros()
         node = None
         try:
-            with image_transports(hears_cameras=name != "ground_node"), before_compiling(compiling):
+            with (
+                image_transports(hears_cameras=name not in _AFTER_A_SEGMENTER),
+                before_compiling(compiling),
+            ):
                 node = create()
             executor = SingleThreadedExecutor()
             executor.add_node(node)
@@ -103,6 +107,10 @@ def ground_node() -> int:
     return _run("ground_node", "GroundNode")
 
 
+def driver_node() -> int:
+    return _run("driver_node", "DriverNode")
+
+
 def replay_node() -> int:
     return _run("replay_node", "ReplayNode")
 
@@ -120,5 +128,5 @@ def _run(name: str, class_name: str) -> int:
 
 
 if __name__ == "__main__":  # python -m rfseg_ros.ros.main NODE --ros-args ...
-    nodes = segmentation_node, anytime_node, ground_node, replay_node
+    nodes = segmentation_node, anytime_node, ground_node, driver_node, replay_node
     sys.exit({each.__name__: each for each in nodes}[sys.argv.pop(1)]())

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rfseg_ros.ground.steering import Steering, SteeringSettings
+from rfseg_ros.ground.steering import Steering
+from rfseg_ros.settings import SteeringSettings
 
 RESOLUTION, MIDDLE = 0.1, 10.0
 Y, X = (np.mgrid[:200, :200] + 0.5) * RESOLUTION - MIDDLE

@@ -11,7 +11,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry
 def test_it_drives_only_on_a_recent_grid_in_the_frame_of_odom_and_stops_at_its_end(rig):
     options = ["-r", f"__ns:={rig.namespace}", "-p", "stamped:=true", "-p", "max_age:=60"]
     rig.listen("cmd_vel", TwistStamped)
-    rig.run([sys.executable, "-m", "rfseg_ros.ros.driver_node", "--ros-args", *options])
+    rig.run([sys.executable, "-m", "rfseg_ros.ros.main", "driver_node", "--ros-args", *options])
     grids, odom = rig.camera("ground/grid", OccupancyGrid), rig.camera("odom", Odometry)
     commands = rig.received["cmd_vel"]
     grid, odometry = OccupancyGrid(data=[0] * 100**2), Odometry()

@@ -57,7 +57,7 @@ def run_courses(model: str, drive: Drive, folder: Path) -> Iterator[Track]:
         processes.append(vehicle)
         for each in segmenters:
             start(*each.command)
-        start("rfseg_ros.ros.driver_node", *parameter_options(speed=SPEED, radius=RADIUS))
+        start("rfseg_ros.ros.main", "driver_node", *parameter_options(speed=SPEED, radius=RADIUS))
         await_line(vehicle, processes)  # before masks flow, ground_node would report an error
         ground = parameter_options(model=model, camera_mount=MOUNT)
         start(NODES, "ground_node", *ground, "-r", f"segmentation/mask:={topics[0]}")
