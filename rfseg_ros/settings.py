@@ -210,6 +210,12 @@ class TrainingSettings(Settings):
         limits=(0, 1024),
     )
     context: bool = setting(True, "Let each stage read the class maps of the one before it.")
+    class_weights: str = setting(
+        "", "Make the labels of some classes count more or less, such as 'rock=3, sky=0.5'."
+    )
+    noisy_labels: bool = setting(
+        False, "Train for rough outlines and labels that are often wrong; it needs many images."
+    )
     seed: int = setting(0, "The same seed and data give the same model.", limits=(0, 2**32 - 1))
     lab: bool = setting(True, "Either paper's forest: use CIELab, not RGB.")
     fixed_box: bool = setting(
@@ -229,6 +235,7 @@ class TrainingSettings(Settings):
 
 _METHODS_WITH = {
     **dict.fromkeys(["stages", "context"], ("boosted", "context")),
+    **dict.fromkeys(["class_weights", "noisy_labels"], ("boosted",)),
     "lab": ("quadtree", "context"),
     **dict.fromkeys(["fixed_box", "gaussians", "superpixels"], ("quadtree",)),
 }

@@ -38,12 +38,14 @@ def test_the_fewest_and_the_most_classes_can_be_learnt(rng, ids, class_count):
     assert (Segmenter(model).segment(image).mask == labels).mean() > 0.9
 
 
-def test_a_seed_gives_the_same_model_on_any_number_of_cores(rng, monkeypatch):
+@pytest.mark.parametrize("noisy_labels", [False, True])
+def test_a_seed_gives_the_same_model_on_any_number_of_cores(rng, monkeypatch, noisy_labels):
     examples = halves(rng, (0, 1), 2)
 
     def trained(seed, cores):
         monkeypatch.setattr(os, "cpu_count", lambda: cores)
-        stages = fit(examples, TrainingSettings(stages=3, trees=3, seed=seed)).forest.stages
+        settings = TrainingSettings(stages=3, trees=3, seed=seed, noisy_labels=noisy_labels)
+        stages = fit(examples, settings).forest.stages
         return [np.array(part).tobytes() for stage in stages for part in vars(stage).values()]
 
     assert trained(1, cores=1) == trained(1, cores=3) != trained(2, cores=3)

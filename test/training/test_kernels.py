@@ -64,9 +64,9 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
     differences, halves = differences[np.argsort(cells)], np.uint8(np.arange(len(cells)) % 2)
     labels = (oracles.feature_offset(maps, 3, 0, 0).ravel() // 9 % classes).astype(np.uint8)
     before = random_scores(rng, GRID, classes, 100).reshape(len(labels), -1).astype(np.int32)
-    scores = before.copy()
+    scores, weights = before.copy(), rng.uniform(0.5, 3, classes).astype(np.float32)
     with ThreadPoolExecutor(1) as workers:
-        grower = growing.Grower(rng, pairs, differences, labels, scores)
+        grower = growing.Grower(rng, pairs, weights, differences, labels, scores)
         tree = grower.grow(workers, 127, 48000, halves)
 
     stage = Stage(
@@ -77,8 +77,11 @@ def test_a_grown_tree_takes_newton_steps_in_the_leaves_that_inference_finds(rng,
     reached = oracles.leaf_numbers(stage, maps).ravel()
     odds = oracles.softmax(before[:, :classes])
     for leaf, values in enumerate(stage.leaves[0]):
-        gradient = (odds - np.eye(classes)[labels])[reached == leaf].sum(axis=0)
-        hessian = (odds * (1 - odds))[reached == leaf].sum(axis=0)
+        in_leaf = weights[labels] * (reached == leaf)
+        gradient, hessian = (
+            in_leaf @ (odds - np.eye(classes)[labels]),
+            in_leaf @ (odds * (1 - odds)),
+        )
         step = -growing.RATE * gradient / (hessian + growing.L2) / SCORE_UNIT
         assert abs(values - step.clip(-127, 127)).max() < 0.55
 
@@ -96,18 +99,20 @@ def test_training_scores_are_those_of_the_rounded_model(rng, classes):
     assert np.array_equal(scores[:, :classes], oracles.stage_scores(stage, maps)[drawn])
 
 
-@pytest.mark.parametrize("classes", [3, 20])
-def test_a_fit_takes_plain_adagrad_steps_within_its_limit(rng, classes):
-    fit, trees = refit.Fit(4, len(blank_scores(classes)), 30), np.arange(4)
+@pytest.mark.parametrize(("classes", "robustness"), [(3, 0), (20, 0), (3, 0.5)])
+def test_a_fit_takes_plain_adagrad_steps_within_its_limit(rng, classes, robustness):
+    fit, trees = refit.Fit(4, len(blank_scores(classes)), 30, robustness), np.arange(4)
     expected, squares = np.zeros((2, 4, 256, classes))
     for _ in range(5):
         reached = rng.integers(8, size=(60, 4), dtype=np.uint8)
         labels, priors = reached[:, 0] % 3, random_scores(rng, (1, 60), classes, 100)[0]
         scores = priors[:, :classes] + fit.leaves[trees, reached, :classes].sum(axis=1)
         errors, gradients = oracles.softmax(scores) - np.eye(classes)[labels], expected * 0
+        weights = np.float32([1, 3, 0.5])[labels]
+        errors *= (weights * oracles.softmax(scores)[np.arange(60), labels] ** robustness)[:, None]
         np.add.at(gradients, (trees, reached), errors[:, None])
         squares += gradients**2
         expected = (expected - 20 * gradients / (squares + refit.DAMPING) ** 0.5).clip(-30, 30)
-        fit.descend(20.0, reached, labels, priors)
+        fit.descend(20.0, reached, labels, priors, weights)
         assert abs(fit.leaves[..., :classes] - expected).max() < 0.55
     assert fit.leaves.max() == 30

@@ -26,3 +26,11 @@ def test_settings_override_the_size(pyramid_levels):
     assert [(spec.pyramid_level, spec.trees) for spec in specs] == [
         (pyramid_level, 7) for pyramid_level in pyramid_levels
     ]
+
+
+def test_noisy_labels_get_a_larger_coarse_stage_more_samples_and_no_fine_stage():
+    usual, noisy = plan(367), plan(367, noisy_labels=True)
+    assert [spec.pyramid_level for spec in noisy] == [-1, 0, 0, 0, 0]
+    assert noisy[0].trees > usual[0].trees
+    assert noisy[1].trees == usual[1].trees
+    assert noisy[0].budget.minibatch_samples > usual[0].budget.minibatch_samples

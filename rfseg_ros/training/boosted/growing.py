@@ -37,11 +37,13 @@ class Grower:
         self,
         rng: np.random.Generator,
         pairs: Array,
+        class_weights: Array,
         differences: Array,
         labels: Array,
         scores: Array,
     ) -> None:
         self._rng, self._pairs, self._labels, self._scores = rng, pairs, labels, scores
+        self._loss_weights = class_weights[labels]
         self._edges = choose_edges(rng, differences)
         self._bins = _to_bins(differences, self._edges)
         self._derivatives = aligned_zeros((len(labels), 2, scores.shape[1]), np.float32)
@@ -49,6 +51,8 @@ class Grower:
     def grow(self, workers: Executor, limit: int, search_cells: int, halves: Array) -> Tree:
         """Add a tree with leaves from -`limit` to `limit`. `halves` are 0 or 1 for each cell."""
         errors = _differentiate(self._scores, self._labels, self._derivatives)
+        errors *= self._loss_weights
+        self._derivatives *= self._loss_weights[:, None, None]
         # Badly scored cells say the most about a test. Weights undo the bias of favouring them.
         chances = np.minimum(errors * (search_cells / errors.sum()), 1)
         searched = np.flatnonzero(self._rng.random(len(chances)) < chances)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from rfseg_ros.grid.working_image import CELL, COARSE, FINE, NORMAL
 from rfseg_ros.settings import REALTIME_STAGES, TrainingSettings
+from rfseg_ros.training.boosted.class_weights import parse_class_weights
 from rfseg_ros.training.examples import MOST_CELLS, Examples
 
 _SIZES = 50, 200  # fully labelled images' worth, from which a cascade grows by a stage
 _FEWEST_STAGES = 3
 _QUICK_TREES, _MIDDLE_TREES, _LAST_TREES = 96, 256, (64, 128, 256)
+_NOISY_COARSE_TREES, _NOISY_LATER_TREES = 256, 192
 _QUICK_EXIT_THRESHOLD, _EXIT_THRESHOLD = 216, 240  # in 255ths
 _MINIBATCHES = 96, 144, 216
 
@@ -22,6 +24,14 @@ class Budget(NamedTuple):
     minibatch_samples: int
     minibatch_cells: int
     search_cells: int  # that a tree's tests are chosen on
+
+    def for_noisy_labels(self) -> "Budget":
+        """Whole regions are wrong at once, so more samples teach more than more cells."""
+        return self._replace(
+            minibatch_samples=self.minibatch_samples * 4 // 3,
+            minibatch_cells=self.minibatch_cells // 2,
+            search_cells=self.search_cells // 2,
+        )
 
 
 # The full budget is wasted on a few images.
@@ -38,6 +48,8 @@ class StageSpec(NamedTuple):
     trees: int
     minibatches: int  # of the refit
     budget: Budget = _FULL_BUDGET
+    class_weights: tuple[float, ...] = ()  # by class id; without any, each has 1
+    noisy_labels: bool = False
 
 
 def plan_cascade(examples: Examples, settings: TrainingSettings) -> list[StageSpec]:
@@ -45,22 +57,30 @@ def plan_cascade(examples: Examples, settings: TrainingSettings) -> list[StageSp
 
     The real-time stages are small for any data, and the rest grow with it. For validation, the
     cascade has the shape that all examples would get, and a smaller budget.
+
+    Noisy labels have no fine detail to teach, so they get no fine stage, and a larger coarse one.
     """
     pixels = examples.whole_pixels or examples.class_pixels.sum()
     size = bisect(_SIZES, pixels / (MOST_CELLS * CELL**2))
     budget, minibatches = _FULL_BUDGET if size else _MIDDLE_BUDGET, _MINIBATCHES[size]
     if examples.whole_pixels:
         budget, minibatches = _MIDDLE_BUDGET if size else _SMALL_BUDGET, minibatches // 2
+    if noisy := settings.noisy_labels:
+        budget = budget.for_noisy_labels()
+    weights = parse_class_weights(settings.class_weights, examples.classes)
 
     def spec(pyramid_level: int, exit_threshold: int, trees: int) -> StageSpec:
         trees, refits = settings.trees or trees, settings.trees or minibatches
-        return StageSpec(pyramid_level, exit_threshold, trees, refits, budget)
+        return StageSpec(pyramid_level, exit_threshold, trees, refits, budget, weights, noisy)
 
     count = settings.stages or _FEWEST_STAGES + size
-    specs = [spec(COARSE if count > 1 else NORMAL, 255, _QUICK_TREES)]
+    first_trees = _NOISY_COARSE_TREES if noisy else _QUICK_TREES
+    specs = [spec(COARSE, 255, first_trees) if count > 1 else spec(NORMAL, 255, _QUICK_TREES)]
     for index in range(1, count):
         if index < REALTIME_STAGES:
             specs.append(spec(NORMAL, _QUICK_EXIT_THRESHOLD, _QUICK_TREES))
+        elif noisy:
+            specs.append(spec(NORMAL, _EXIT_THRESHOLD, _NOISY_LATER_TREES))
         elif index + 1 == count:
             specs.append(spec(FINE, _EXIT_THRESHOLD, _LAST_TREES[size]))
         elif index + 2 == count and index > REALTIME_STAGES:

@@ -13,6 +13,7 @@ from rfseg_ros.kernels.compiler import kernel
 from rfseg_ros.kernels.vector import cast, load, rint, splat, sqrt, store
 
 DAMPING = 10.0  # keeps the first steps of a rare leaf small
+_LEAST_PROBABILITY = 0.001  # so that a cell which earlier stages got quite wrong still teaches
 
 
 def reach_leaves(maps: Array, offsets: Array, thresholds: Array, batches: Batches) -> Array:
@@ -40,16 +41,25 @@ def sum_leaves(leaves: Array, reached: Array, priors: Array) -> Array:
 class Fit:
     """Leaves that start at zero and descend by AdaGrad, which lets rare leaves and classes keep up.
 
-    Cells are scored by `leaves`, which are rounded as in the saved model.
+    Cells are scored by `leaves`, which are rounded as in the saved model. Each counts by the
+    probability of its label to the power `robustness`, so that an implausible label teaches little.
+    That is the generalised cross entropy of Zhang and Sabuncu.
     """
 
-    def __init__(self, trees: int, lanes: int, limit: int) -> None:
+    def __init__(self, trees: int, lanes: int, limit: int, robustness: float = 0) -> None:
         self.leaves, self._limit = aligned_zeros((trees, LEAVES, lanes), np.int8), limit
         self._state = aligned_zeros((trees, LEAVES, 2, lanes), np.float32)
+        self._robustness = robustness
 
-    def descend(self, step: float, reached: Array, labels: Array, priors: Array) -> None:
-        """Take one step for all these cells together."""
+    def descend(
+        self, step: float, reached: Array, labels: Array, priors: Array, weights: Array
+    ) -> None:
+        """Take one step for all these cells together. Each has a weight in the loss."""
         gradients = _gradients(sum_leaves(self.leaves, reached, priors), labels)
+        if self._robustness:
+            probabilities = 1 + gradients[np.arange(len(labels)), labels]
+            weights = weights * np.maximum(probabilities, _LEAST_PROBABILITY) ** self._robustness
+        gradients *= weights[:, None]
         _step(self.leaves, self._state, reached, gradients, step, self._limit)
 
 

@@ -23,6 +23,7 @@ _TREES_A_ROUND = 16
 _PAIRS_A_ROUND = 768
 _CELLS_A_STEP = 2048
 _FIRST_STEP = 150.0  # in scores, as if the stage had one tree
+_ROBUSTNESS = 0.5  # of the refit, to noisy labels
 
 Columns = tuple[Array, ...]  # arrays with one row for each drawn cell
 
@@ -42,6 +43,7 @@ class StageTrainer:
         self._spec, self._rng, self._workers = spec, rng, workers
         self._grid = examples.grid.at_level(spec.pyramid_level)
         self._classes = len(examples.classes)
+        self._weights = np.array(spec.class_weights or [1] * self._classes, np.float32)
         self._limit = min(127, MAX_SCORE // spec.trees)  # so that no sum of leaves can overflow
         self._feature_offsets = np.zeros((spec.trees, DEPTH, 2, 3), np.int16)
         self._thresholds = np.zeros((spec.trees, DEPTH), np.uint8)
@@ -53,7 +55,7 @@ class StageTrainer:
             if tree % _TREES_A_ROUND == 0:
                 pairs = candidates.propose(self._rng, _PAIRS_A_ROUND, self._classes * with_context)
                 images, *table = self._tabulate(pairs, tree)
-                grower = Grower(self._rng, pairs, *table) if len(images) else None
+                grower = Grower(self._rng, pairs, self._weights, *table) if len(images) else None
             if not grower:  # earlier stages are sure of every label, so these trees stay blank
                 continue
             halves = deal_halves(self._groups, self._rng)[images]
@@ -71,14 +73,16 @@ class StageTrainer:
 
         def read(sample: AugmentedSample) -> Columns:
             reached = reach_leaves(sample.maps.values, offsets, self._thresholds, sample.batches)
-            return sample.images, reached, sample.labels, sample.priors
+            weights = self._weights[sample.labels]
+            return sample.images, reached, sample.labels, sample.priors, weights
 
         def descend(fit: Fit, minibatch: Sequence[Array], shown: Array, remaining: float) -> None:
             step = remaining * _FIRST_STEP / max(trees, 32) ** 0.5
             for cells in np.array_split(shown, 1 + len(shown) // _CELLS_A_STEP):
                 fit.descend(step, *(column.take(cells, axis=0) for column in minibatch))
 
-        fits = [Fit(trees, self._leaves.shape[2], self._limit) for _ in range(1 + folds)]
+        lanes, robustness = self._leaves.shape[2], _ROBUSTNESS if self._spec.noisy_labels else 0
+        fits = [Fit(trees, lanes, self._limit, robustness) for _ in range(1 + folds)]
         upcoming = self._draw(budget.minibatch_samples, budget.minibatch_cells, read)
         for done in progress(range(minibatches), "refitting leaves"):
             images, *minibatch = _stack(upcoming)
@@ -86,6 +90,8 @@ class StageTrainer:
             hidden_from = np.where(self._in_one_fold[cell_folds, labels], -1, cell_folds)
             shown = [np.arange(len(labels))]
             shown += [np.flatnonzero(hidden_from != fold) for fold in range(folds)]
+            if self._spec.noisy_labels:  # so that no step follows one image's mistakes
+                shown = [self._rng.permutation(cells) for cells in shown]
             descents = [
                 self._workers.submit(descend, fit, minibatch, cells, 1 - done / minibatches)
                 for fit, cells in zip(fits, shown, strict=True)
