@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The wheels and a ROS installation must never meet, so switching rebuilds the environment.
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: demo test venv street street-quadtree street-context
+.PHONY: demo test venv street street-quadtree street-context trail
 
 demo: $(READY)
 	$(BIN)/rfseg demo $(if $(INPUT),"$$INPUT")
@@ -39,3 +39,11 @@ street street-quadtree street-context: $(READY)
 	$(BIN)/rfseg train "$${CAMVID:?set CAMVID to the dataset folder}" \
 	    --method $(or $(word 2,$(subst -, ,$@)),boosted) \
 	    -o rfseg_ros/models/$@.npz --overwrite --notes "$(STREET_NOTES)" --costs "$(STREET_COSTS)"
+
+TRAIL_NOTES := Trained on the train split of Yamaha-CMU Off-Road, by Maturana, Chou, Uenoyama and \
+Scherer. CC BY 4.0: commercial use is allowed.
+
+trail: $(READY)
+	$(BIN)/rfseg train "$${YCOR:?set YCOR to the dataset folder}" \
+	    --stages 7 --noisy-labels --class-weights "obstacle=1.6, puddle=3, low_vegetation=1.4" \
+	    -o rfseg_ros/models/$@.npz --overwrite --notes "$(TRAIL_NOTES)"
