@@ -42,8 +42,10 @@ street street-quadtree street-context: $(READY)
 
 TRAIL_NOTES := Trained on the train split of Yamaha-CMU Off-Road, by Maturana, Chou, Uenoyama and \
 Scherer. CC BY 4.0: commercial use is allowed.
+TRAIL_COSTS := smooth_trail=0, rough_trail=10, grass=50, puddle=70, sky=unknown, \
+low_vegetation=upright, high_vegetation=upright, obstacle=upright
 
 trail: $(READY)
 	$(BIN)/rfseg train "$${YCOR:?set YCOR to the dataset folder}" \
 	    --stages 7 --noisy-labels --class-weights "obstacle=1.6, puddle=3, low_vegetation=1.4" \
-	    -o rfseg_ros/models/$@.npz --overwrite --notes "$(TRAIL_NOTES)"
+	    -o rfseg_ros/models/$@.npz --overwrite --notes "$(TRAIL_NOTES)" --costs "$(TRAIL_COSTS)"

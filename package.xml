@@ -7,6 +7,7 @@
   <maintainer email="maintainers@example.org">The rfseg_ros maintainers</maintainer>
   <license>Apache-2.0</license>
   <license file="rfseg_ros/models/README.md">CC-BY-NC-4.0</license>
+  <license file="rfseg_ros/models/README.md">CC-BY-4.0</license>
 
   <exec_depend>bond</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>

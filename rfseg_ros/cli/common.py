@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rfseg_ros import Model
     from rfseg_ros.recordings.recording import Recording
 
-MODEL_HELP = f"a model file, or a bundled one: {DEFAULT_MODEL}, street-quadtree or street-context"
+MODEL_HELP = f"a model file, or a bundled one such as {DEFAULT_MODEL} or trail"
 
 
 def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:

@@ -1,6 +1,7 @@
 """Keeping the classes' ids from one model of a dataset to the next."""
 
 import json
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def write_ids(path: Path, names: list[str]) -> bool:
     """Whether they were news, and could be written."""
     if (saved := read_ids(path)) is None:
         warn(f"{path} holds no class ids, and was left as it is")
-    elif saved != names:
+    elif saved != names and path.parent.stat().st_mode & stat.S_IWUSR:  # which root would not heed
         try:
             with replacing(path) as draft:
                 draft.write_text(json.dumps({"class_ids": names}, indent=2), encoding="utf-8")

@@ -20,6 +20,7 @@ def test_trail_has_the_datasets_ids_its_credit_and_a_calibration():
     model = load_model("trail")
     assert [each.name for each in model.classes] == CLASSES
     assert "Maturana, Chou, Uenoyama and Scherer. CC BY 4.0" in model.notes
+    assert (model.costs["smooth_trail"], model.costs["obstacle"]) == (0, "upright")
     assert len(model.calibration) == model.refinements
 
 
