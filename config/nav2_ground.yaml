@@ -22,8 +22,8 @@ local_costmap:
         plugin: nav2_costmap_2d::StaticLayer
         map_topic: /ground/grid
         map_subscribe_transient_local: false
-      # A StaticLayer never goes stale. This layer marks nothing, but it stops the controller when
-      # ground_node falls silent.
+      # A StaticLayer never goes stale, so this layer stops the controller when ground_node falls
+      # silent. It also puts a wall before nearby ground that the camera looks at but cannot see.
       ground_watchdog:
         plugin: nav2_costmap_2d::ObstacleLayer
         footprint_clearing_enabled: false
@@ -33,8 +33,11 @@ local_costmap:
           data_type: LaserScan
           expected_update_rate: 0.5  # seconds, despite its name
           marking: true
-          clearing: false
-          obstacle_max_range: 0.0
+          clearing: true
+          inf_is_valid: true
+          max_obstacle_height: 2.0
+          obstacle_max_range: 2.0  # must stay below the scan's range_max
+          raytrace_max_range: 3.0
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 0.8

@@ -48,9 +48,10 @@ def match_costs(costs: Costs, class_names: Sequence[str]) -> Costs:
 
 def check_some_is_free(costs: Costs, names: Sequence[str]) -> None:
     if not any(costs.get(name) in range(LETHAL) for name in names):
+        line = f"{_likely_ground(names)}=0"
         raise InputError(
             f"no class is free to drive on; name one of {', '.join(names)},"
-            f' as in costs:="{_likely_ground(names)}=0"'
+            f' as in costs:="{line}" or --costs "{line}"'
         )
 
 

@@ -16,6 +16,7 @@ DEFAULT_MODEL = "street"
 REALTIME_STAGES, MAX_STAGES = 2, 32
 MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
 FEWEST_GROUND_CELLS, MOST_GROUND_CELLS = 5, 1000  # from the robot to the grid's edge
+_WIDEST_ANGLES = 2 * math.pi, 1.9, 2 * math.pi  # roll, pitch and yaw; more is meant as degrees
 _TRUTH_VALUES = {
     **dict.fromkeys(["true", "1", "yes", "on"], True),
     **dict.fromkeys(["false", "0", "no", "off"], False),
@@ -328,7 +329,7 @@ class MountSettings(Settings):
             raise InputError(
                 f"camera_mount must be [x, y, z, roll, pitch, yaw], not {self.camera_mount!r}"
             )
-        if any(abs(angle) > 2 * math.pi for angle in values[3:]):
+        if any(abs(angle) > most for angle, most in zip(values[3:], _WIDEST_ANGLES, strict=False)):
             raise InputError(f"camera_mount's angles must be in radians, not {values[3:]}")
         return values
 

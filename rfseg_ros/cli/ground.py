@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rfseg_ros.recordings.recording import Recording
 
 _FRAME = Setting("frame", 0, "the number of the frame to draw (default: 0)", limits=(0, 10**9))
-_FOV = Setting("fov", 0.0, "or guess it from the horizontal field of view, in degrees", (1, 170))
+_FOV = Setting("fov", 0.0, "or guess it from the horizontal field of view, in degrees", (10, 170))
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -102,4 +102,6 @@ def _intrinsics(
     path = arguments.calibration
     if not (info := read_camera_info(path) if path else recording.camera_info()):
         raise InputError(f"{recording.path} has no CameraInfo; pass --calibration or --fov")
-    return Intrinsics.from_camera_info(info, height, width, arguments.rectified)
+    return Intrinsics.from_camera_info(
+        info, height, width, arguments.rectified or recording.is_rectified
+    )

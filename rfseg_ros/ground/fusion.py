@@ -66,7 +66,9 @@ def _fuse(
                 odds, age = min(odds + _LEAST_HIT + _HIT * confidence, _HIGHEST_ODDS), 0.0
             elif kind == HIDDEN:
                 odds = max(odds, min(odds + _LEAST_HIT + _HIT * confidence, 0.0))
-            elif kind != NOT_SEEN and kind != UNCLEAR and confidence > 0:
+            elif kind == UNCLEAR:  # anything may have moved in behind a cover
+                odds = max(odds, 0.0)
+            elif kind != NOT_SEEN and confidence > 0:
                 distance = np.sqrt((column + 0.5 - camera[0]) ** 2 + (row + 0.5 - camera[1]) ** 2)
                 half = _HALF_WEIGHT_DISTANCE * camera[2]
                 share = confidence * half / (half + distance)

@@ -19,6 +19,7 @@ from rfseg_ros.labels import UNLABELED
 NOT_SEEN, UNCLEAR, HIDDEN, BLOCKED = 0, LETHAL + 1, LETHAL + 2, LETHAL + 3
 STEP = 0.7  # cells between samples, so that none is missed
 _FEWEST_RAYS = 720  # to meet thin poles
+_GRAZE = 6  # pixels
 _FOOT_DEPTH, _COARSEST_PIXEL = 0.3, 0.5  # metres, and at least two cells each
 
 
@@ -110,20 +111,23 @@ def _cast(
         for axis in range(3):
             step[axis] = dx * axes[0, axis] + dy * axes[1, axis]
         project_line(intrinsics[0], intrinsics[1], below, step, us, vs)
-        previous, upright_run = np.uint8(UNLABELED), 0
+        previous, upright_run = -1, 0
         for n in range(samples):
             u, v = us[n] + half, vs[n] + half
             if not (u >= 0 and u < right and v >= 0 and v < bottom):
                 continue
-            if (us[n + 1] - us[n]) ** 2 + (vs[n + 1] - vs[n]) ** 2 < least_motion:
+            du, dv = us[n + 1] - us[n], vs[n + 1] - vs[n]
+            if du * du + dv * dv < least_motion:
                 resolved = min(resolved, n)
                 break
             row, column = np.uint32(v), np.uint32(u)
             label = mask[row, column]
-            if label != previous and kinds[label] != UNCLEAR:
+            if label != previous:
                 label = _unless_alone(mask, np.int64(row), np.int64(column))
             kind, previous = kinds[label], label
             upright_run = upright_run + 1 if kind == HIDDEN else 0
+            if upright_run == 1 and _grazes(mask, kinds, u, v, du, dv):
+                upright_run += foot_samples
             if 0 < upright_run <= foot_samples:
                 kind = np.uint8(BLOCKED)
             if (
@@ -137,6 +141,21 @@ def _cast(
                 at = np.uint32(y), np.uint32(x)
                 cells[at] = max(cells[at], code)
     return resolved
+
+
+@inlined
+def _grazes(mask: Array, kinds: Array, u: Any, v: Any, du: Any, dv: Any) -> bool:
+    """Whether a ray has been running along an upright thing's side, so that this is no foot."""
+    scale, beside = _GRAZE / np.sqrt(du * du + dv * dv), 0
+    for back in 1, 2:
+        row, column = int(v - back * scale * dv), int(u - back * scale * du)
+        if 0 < row < len(mask) - 1 and 0 < column < mask.shape[1] - 1:
+            is_near = False
+            for y in range(row - 1, row + 2):
+                for x in range(column - 1, column + 2):
+                    is_near |= kinds[mask[y, x]] == HIDDEN
+            beside += is_near
+    return beside == 2
 
 
 @inlined

@@ -15,7 +15,14 @@ from rfseg_ros.images.encodings import video_codec
 from rfseg_ros.images.reduced import ReducedFrame, Size
 from rfseg_ros.recordings import message_types as types
 from rfseg_ros.recordings.bag_file import BagFile
-from rfseg_ros.recordings.recording import SECOND, USUAL_RATE, Companion, RecordedFrame, Recording
+from rfseg_ros.recordings.recording import (
+    SECOND,
+    USUAL_RATE,
+    Companion,
+    RecordedFrame,
+    Recording,
+    is_rectified,
+)
 from rfseg_ros.settings import CameraSettings
 
 _VIDEO_KINDS = types.FFMPEG_PACKET, types.COMPRESSED_VIDEO
@@ -41,6 +48,7 @@ class Bag(Recording):
             if kind in _CAMERA_KINDS and count != 0:
                 counts[name] = counts.get(name, 0) + (count or 0)
         self._topic = self._choose(topic, sorted(counts))
+        self.is_rectified = is_rectified(self._topic)
         self.length = 0 if any(part.fault for part in self._parts) else counts[self._topic]
 
     def _choose(self, wanted: str, topics: list[str]) -> str:

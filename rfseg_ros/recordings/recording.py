@@ -18,6 +18,11 @@ USUAL_RATE = 30.0
 SECOND = 10**9
 
 
+def is_rectified(topic: str) -> bool:
+    """By image_pipeline's names."""
+    return "image_rect" in topic
+
+
 class RecordedFrame(NamedTuple):
     """A frame that is yet to be decoded."""
 
@@ -40,6 +45,7 @@ class Recording(ABC):
     """Iterates over BGR frames, reading each as it comes."""
 
     is_sequence = True  # otherwise its frames may be unrelated
+    is_rectified = False
     length: int  # as claimed; 0 if unknown
     rate = USUAL_RATE
 

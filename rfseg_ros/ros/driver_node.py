@@ -49,7 +49,14 @@ class DriverNode(Node):
         x, y = pose.position.x - info.origin.position.x, pose.position.y - info.origin.position.y
         turn = pose.orientation
         yaw = heading(from_quaternion((x, y, 0), (turn.x, turn.y, turn.z, turn.w)))
-        self._publish(self._steering.steer(costs, info.resolution, complex(x, y), yaw))
+        velocity = self._steering.steer(costs, info.resolution, complex(x, y), yaw)
+        if not velocity.forward:
+            self.get_logger().warning(
+                "Standing, as no path is known to be clear; if one is, raise blind_range to reach"
+                " the nearest ground in view",
+                throttle_duration_sec=10.0,
+            )
+        self._publish(velocity)
 
     def _stop_if_lost(self) -> bool:
         if not (self._grid and self._is_fresh(self._grid)):

@@ -12,15 +12,16 @@ from cv_bridge import CvBridge
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image
 
 from rfseg_ros.errors import InputError
 from rfseg_ros.files import check_output_file
 from rfseg_ros.recordings.opening import open_recording
-from rfseg_ros.recordings.recording import SECOND
+from rfseg_ros.recordings.recording import SECOND, Companion
 from rfseg_ros.ros.class_names import LATCHED
 from rfseg_ros.ros.inputs.camera import raw_topic
-from rfseg_ros.ros.outputs.camera_info import beside
+from rfseg_ros.ros.outputs.camera_info import beside, rectify
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.player import play
 from rfseg_ros.ros.worker import Sleep, Worker
@@ -112,11 +113,18 @@ class ReplayNode(Node):
 
     def _play_once(self, sleep: Sleep) -> None:
         companions: Iterator[Event] = (
-            (each.logged, partial(self._companions[each.role].publish, each.data))
+            (each.logged, partial(self._publish_companion, each))
             for each in self._recording.companions(self._companions)
         )
         events = heapq.merge(companions, self._images(), key=lambda event: event[0])
         play(self._with_pauses(events), lambda publish: publish(), sleep)
+
+    def _publish_companion(self, companion: Companion) -> None:
+        message: Any = companion.data
+        # The images go out under another name, which no longer tells that they are rectified.
+        if companion.role == "camera_info" and self._recording.is_rectified:
+            message = rectify(deserialize_message(message, CameraInfo))
+        self._companions[companion.role].publish(message)
 
     def _images(self) -> Iterator[Event]:
         bridge, self._frames = CvBridge(), 0

@@ -1,5 +1,6 @@
 """Each kernel against the same rule in plain NumPy."""
 
+import cv2
 import numpy as np
 import pytest
 from ground_scenes import HEIGHT, PINHOLE, WIDTH
@@ -15,18 +16,24 @@ COSTS = {"a": 0, "b": 50, "c": 100, "d": "upright", "e": "unknown"}
 
 def slow_cast(mask, confidence, camera):
     kinds, cells = np.array([1, 51, BLOCKED, HIDDEN, UNCLEAR]), np.zeros((SIDE, SIDE), int)
+    grown = cv2.dilate(np.uint8(mask == 3), None)
+    beside_upright = set(map(tuple, np.argwhere(grown[1:-1, 1:-1].T) + 1))
     for bearing in np.arange(720) * np.pi / 360:
-        along = np.arange(int(SIDE / 2 / STEP))[:, None] * STEP * 0.1
+        along = np.arange(int(SIDE / 2 / STEP) + 1)[:, None] * STEP * 0.1
         points = camera[:2, 3] + along * [np.cos(bearing), np.sin(bearing)]
         seen = (
             (np.pad(points, [(0, 0), (0, 1)]) - camera[:3, 3]) @ camera[:3, :3] @ PINHOLE.matrix.T
         )
-        run = 0
-        for (u, v, depth), (x, y) in zip(seen, (points // 0.1).astype(int), strict=True):
-            row, column = round(v / depth), round(u / depth)
-            if depth > 0 and 0 <= row < HEIGHT and 0 <= column < WIDTH:
+        pixels, run = seen[:, :2] / seen[:, 2:], 0
+        for n, (x, y) in enumerate((points[:-1] // 0.1).astype(int)):
+            column, row = np.rint(pixels[n]).astype(int)
+            if seen[n, 2] > 0 and 0 <= row < HEIGHT and 0 <= column < WIDTH:
                 kind = kinds[label := int(mask[row, column])]
                 run = run + 1 if kind == HIDDEN else 0
+                ahead = (pixels[n + 1] - pixels[n]) / np.linalg.norm(pixels[n + 1] - pixels[n])
+                behind = (np.rint(pixels[n] - back * ahead).astype(int) for back in (6, 12))
+                if run == 1 and all((u, v) in beside_upright for u, v in behind):
+                    run = 5
                 code = (BLOCKED if 0 < run <= 4 else kind) << 16 | int(confidence[row, column]) << 8
                 if 0 <= x < SIDE and 0 <= y < SIDE:
                     cells[y, x] = max(cells[y, x], code | label)
@@ -71,8 +78,8 @@ def test_fusing(rng):
         hit, is_flat = odds + 0.35 + 0.6 * confidence / 255, np.isin(kinds, [1, 61])
         share = is_flat * confidence / 255 * nearness
         odds = np.select(
-            [kinds == BLOCKED, (kinds == HIDDEN) & (odds < 0)],
-            [hit.clip(max=2), hit.clip(max=0)],
+            [kinds == BLOCKED, (kinds == HIDDEN) & (odds < 0), kinds == UNCLEAR],
+            [hit.clip(max=2), hit.clip(max=0), odds.clip(min=0)],
             (odds - share / 2).clip(min=-1),
         )
         cost += (kinds - 1 - cost) * share / (weight + share + 1e-12)

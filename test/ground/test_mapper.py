@@ -64,12 +64,28 @@ def test_ground_behind_a_low_thing_is_seen_again(see):
     assert [cost_at(grid, x, 0.05) for x in (3.15, 4, 5)] == [100, -1, 0]
 
 
+def test_the_edges_of_a_things_shadow_do_not_become_obstacles(see):
+    for x in np.arange(0, 2, 0.1):
+        grid = see(pose=from_angles(x, x / 2, 0, 0.05, 0, 0), boxes=[BOX])
+    x, _ = (each[grid.costs == 100] for each in centres(*grid[:3]))
+    assert len(x) > 30
+    assert x.max() < 5.5
+
+
+def test_a_wall_beside_the_path_is_lethal_all_along(see):
+    grid = see(boxes=[((0, 0.5, 0), (20, 0.7, 2))])
+    assert all(
+        100 in [cost_at(grid, x, y) for y in (0.45, 0.55)] for x in np.arange(1.55, 4.5, 0.1)
+    )
+
+
 def test_a_thin_pole_is_found(see):
     assert cost_at(see(boxes=[((3, 0.53, 0), (3.04, 0.57, 2))]), 3.15, 0.55) == 100
 
 
 @pytest.mark.parametrize("label", [SKY, 255, 77])
 def test_what_says_nothing_of_the_ground_is_never_free(see, label):
+    see()
     grid = see(ground=lambda x, y: np.where(y > 0, label, ROAD))
     assert (grid.costs[101:] == -1).all()
     assert cost_at(grid, 4, -1) == 0
@@ -86,7 +102,7 @@ def test_ground_that_a_pixel_cannot_resolve_is_unknown(street):
 def test_single_wrong_pixels_change_nothing(street, rng):
     mapper, clean = GroundMapper(street), render(AHEAD)
     expected, noisy = mapper.update(*sure(clean), PINHOLE.intrinsics, AHEAD).costs, clean.copy()
-    noisy[60::3, ::3] = rng.choice([CAR, SIDEWALK], noisy[60::3, ::3].shape)
+    noisy[60::3, ::3] = rng.choice([CAR, SIDEWALK, SKY, 255], noisy[60::3, ::3].shape)
     assert np.array_equal(mapper.update(*sure(noisy), PINHOLE.intrinsics, AHEAD).costs, expected)
 
 

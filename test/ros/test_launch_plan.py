@@ -47,12 +47,11 @@ def test_a_qos_override_goes_to_the_node_with_that_topic():
 
 
 def test_the_ground_node_gets_the_masks_and_the_model_of_a_segmenter():
-    words = "ground:=true model:=a costs:=path=0 max_range:=5 image:=/left/image_rect_color"
+    words = "ground:=true model:=a costs:=path=0 max_range:=5"
     assert received(words)["ground_node"] == {
         "model": "a",
         "costs": "path=0",
         "max_range": 5.0,
-        "rectified": True,
     }
     texts = {"ground": "1", "realtime": "0", "anytime_model": "b", "odom": "/wheels"}
     *_, ground = plan_nodes(texts, replay=False)

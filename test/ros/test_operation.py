@@ -189,6 +189,29 @@ def test_a_small_output_with_an_ignore_mask_has_its_camera_info(
     assert (scaled.binning_x, scaled.roi.width, list(scaled.d)) == (0, 0, [0.1])
 
 
+def test_a_rectified_cameras_info_has_no_distortion_and_a_misfit_goes_on_as_it_is(
+    rig, model_path, frame
+):
+    rig.listen(MASK)
+    rig.listen("segmentation/camera_info", CameraInfo)
+    rig.start("-r", "image:=left/image_rect", model=model_path)
+    camera, calibrator = rig.camera("left/image_rect"), rig.camera("left/camera_info", CameraInfo)
+    infos, projection = (
+        rig.received["segmentation/camera_info"],
+        [90.0, 0, 95, 0, 0, 90, 70, 0, 0, 0, 1, 0],
+    )
+    for width in 192, 300:
+        info = CameraInfo(width=width, height=144, k=np.ones(9), d=[-0.3], p=np.array(projection))
+        rig.wait(
+            lambda info=info: (
+                calibrator.publish(info)
+                or camera.publish(image_message(frame))
+                or (infos and infos[-1].width == info.width)
+            )
+        )
+    assert (infos[0].k.tolist(), list(infos[0].d)) == ([90, 0, 95, 0, 90, 70, 0, 0, 1], [0])
+
+
 def test_diagnostics_follow_latency_silence_and_qos(rig, start, frame):
     camera = start(MASK, max_latency_ms=0, input_timeout=0.5, use_sim_time="true")
     stamps = iter(np.arange(1, 100, 0.1))

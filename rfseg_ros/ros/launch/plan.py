@@ -102,10 +102,7 @@ def plan_nodes(texts: Mapping[str, str], replay: bool) -> list[NodePlan]:
             each.overrides["encoding"] = ""
         plans.append(plan(PLAYER, params_file, subscribers=len(started)))
     if values["ground"]:
-        is_rectified = "image_rect" in values["image"]
-        plans.append(
-            ground := plan(GROUND, params_file, **{"rectified": True} if is_rectified else {})
-        )
+        plans.append(ground := plan(GROUND, params_file))
         if not values["realtime"]:
             ground.remappings["segmentation/mask"] = "anytime/mask"
             if "anytime_model" in given:
