@@ -21,6 +21,7 @@ from rfseg_ros.errors import warn
 RECEIVE_BUFFER = 16 << 20
 _SHARED_MEMORY = "/dev/shm"
 _SMALLEST_SEGMENT, _LARGEST_SEGMENT = 512 << 10, 32 << 20
+_SEGMENT_WITHOUT_IMAGES = 8 << 20
 _SEGMENTS_TO_FIT = 8  # a container may have only 64 MB for all of its processes
 _PROFILE_VARIABLES = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 _TRANSPORT_VARIABLES = "FASTDDS_BUILTIN_TRANSPORTS", "FASTDDS_ENVIRONMENT_FILE", "ROS2_EASY_MODE"
@@ -102,7 +103,10 @@ def image_transports(hears_cameras: bool = True) -> Iterator[None]:
 def _profile(hears_cameras: bool) -> str:
     room = shutil.disk_usage(_SHARED_MEMORY).free // _SEGMENTS_TO_FIT
     return _PROFILE.format(
-        segment=min(max(room, _SMALLEST_SEGMENT), _LARGEST_SEGMENT),
+        segment=min(
+            max(room, _SMALLEST_SEGMENT),
+            _LARGEST_SEGMENT if hears_cameras else _SEGMENT_WITHOUT_IMAGES,
+        ),
         buffer=RECEIVE_BUFFER,
         locators=_UDP_ONLY if hears_cameras else "",  # our own nodes have room to send in
         interfaces=_LOOPBACK if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else "",
