@@ -29,7 +29,7 @@ def test_weights_are_read_by_name(text, weights):
     [
         ("sky=2, rock", "must read like .* not 'rock'"),
         ("sky=nan", "must read like"),
-        ("rocks=2", "names 'rocks', but the classes are sky, Rock"),
+        ("rocks=2", "names 'rocks', which is no class; did you mean 'Rock'"),
         ("sky=0", "'sky' must be from 0.01 to 100, not 0"),
         ("sky=-1", "not -1"),
         ("sky=101", "not 101"),
