@@ -8,6 +8,7 @@ import pytest
 from builders import blocky_frame, random_deep_model, random_model
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter, load_model, save_model
+from rfseg_ros.evaluation.duplicates import fingerprint, have_duplicates
 from rfseg_ros.forests.model_file import find_model
 from rfseg_ros.grid.feature_maps import BORDER, IMAGE_MAPS, count_feature_maps
 from rfseg_ros.grid.low_texture import LowTexture
@@ -183,3 +184,13 @@ def test_a_small_model_that_would_need_vast_memory_is_refused(rng):
     for model in random_model(rng, 255), random_deep_model(rng, "context", 255):
         with pytest.raises(InputError, match="MB to run"):
             replace(model, grid=Grid(512, 512))
+
+
+def test_a_file_of_version_2_keeps_its_costs_and_fingerprints():
+    folder = Path(__file__).parents[1] / "fixtures"
+    model, frame = load_model(folder / "v2-costs.npz"), cv2.imread(str(folder / "frame.png"))
+    assert list(model.costs.values()) == [30, "upright"]
+    assert have_duplicates(fingerprint([frame, frame[40:, 40:]]), model.fingerprints).tolist() == [
+        True,
+        False,
+    ]

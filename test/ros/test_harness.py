@@ -10,6 +10,7 @@ from rfseg_ros import load_model, save_model
 from rfseg_ros.cli.main import main
 from rfseg_ros.recordings.opening import open_recording
 from rfseg_ros.ros.harness import closed_loop
+from rfseg_ros.ros.harness.isolation import unused_domain
 from rfseg_ros.ros.harness.track import PERIOD, Drive
 
 pytest.importorskip("rclpy")
@@ -80,3 +81,9 @@ def test_bench_runs_the_nodes_beside_an_echo(dataset, capsys):
     assert [measurement["sent"] for measurement in nodes.values()] == [90, 90, 15, 90, 360]
     assert all(0 < each["answered"] == each["answers"] <= each["sent"] for each in nodes.values())
     assert all(1 <= nodes[name]["stages"] <= 5 for name in anytime)
+
+
+def test_a_domain_with_a_leftover_port_is_passed_over(tmp_path):
+    first = unused_domain(tmp_path)
+    (tmp_path / f"fastdds_port{7400 + 250 * int(first)}").touch()
+    assert unused_domain(tmp_path) != first

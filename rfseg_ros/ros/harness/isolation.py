@@ -12,12 +12,21 @@ LOOPBACK_ONLY = [
 ]
 """Runs the command after it with only loopback, to try the usual transports."""
 
+# Away from the low domains, in which a robot's own nodes on this host are likely to be.
+_FIRST_DOMAIN, _DOMAINS, _STRIDE = 50, 180, 61
+
+
+def unused_domain(folder: Path = Path("/dev/shm")) -> str:
+    """One whose discovery port has no file: a killed process may leave one that nobody hears on."""
+    taken = {path.name.rpartition("_port")[2] for path in folder.glob("fast*_port*")}
+    domains = [_FIRST_DOMAIN + (os.getpid() + _STRIDE * n) % _DOMAINS for n in range(_DOMAINS)]
+    return str(next((each for each in domains if str(7400 + 250 * each) not in taken), domains[0]))
+
 
 def isolated_environment() -> dict[str, str]:
     """The variables under which a ROS process has shared memory as its only transport."""
     profile = str(Path(__file__).with_name("shared_memory_only.xml"))
-    # Away from the low domains, in which a robot's own nodes on this host are likely to be.
-    domain = str(50 + os.getpid() % 50)
+    domain = unused_domain()
     if os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") == profile:
         # Isolated already, as under a test: a new domain might be that of the test beside it.
         domain = os.environ.get("ROS_DOMAIN_ID", domain)
