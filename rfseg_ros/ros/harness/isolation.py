@@ -1,6 +1,7 @@
 """Keeping DDS on this host."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from rfseg_ros.ros.transport import profile_variable
@@ -23,10 +24,13 @@ def unused_domain(folder: Path = Path("/dev/shm")) -> str:
     return str(next((each for each in domains if str(7400 + 250 * each) not in taken), domains[0]))
 
 
+_own_domain = cache(unused_domain)  # which all processes that this one starts must share
+
+
 def isolated_environment() -> dict[str, str]:
     """The variables under which a ROS process has shared memory as its only transport."""
     profile = str(Path(__file__).with_name("shared_memory_only.xml"))
-    domain = unused_domain()
+    domain = _own_domain()
     if os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE") == profile:
         # Isolated already, as under a test: a new domain might be that of the test beside it.
         domain = os.environ.get("ROS_DOMAIN_ID", domain)
