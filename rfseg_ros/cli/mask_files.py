@@ -5,12 +5,13 @@ from pathlib import Path
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.datasets.class_lists import READERS
+from rfseg_ros.datasets.splits import LABEL_FOLDERS
 from rfseg_ros.errors import InputError
 from rfseg_ros.images.files import is_image
 from rfseg_ros.images.marks import read_mark, write_marked
 
 _MARK = b"mask"
-_LABEL_FOLDER_ENDINGS = "labels", "masks", "annot", "segmentationclass", "segmentationclasspng"
+_LABEL_FOLDER_ENDINGS = *LABEL_FOLDERS, "annot"  # the last is SegNet's
 
 
 def write_mask(path: Path, mask: Array) -> None:

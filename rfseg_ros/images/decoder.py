@@ -31,7 +31,8 @@ class Decoder:
         self.settings = settings or CameraSettings()
         if self.settings.encoding:
             encodings.layout_of(self.settings.encoding)
-        self._survey, self._depth = survey, BitDepth(self.settings.bit_depth)
+        self._survey = None if self.settings.bit_depth else survey
+        self._depth = BitDepth(self.settings.bit_depth)
         self.depth: BitDepth | None = None
         """How the last frame was reduced to 8 bits, if it had 16."""
 

@@ -50,6 +50,10 @@ _YUV_TO_BGR = np.array(
 )
 # By the names of codecs and of their encoders, as in `h264_nvenc` and `libx265`.
 _VIDEO_CODECS = {"264|avc": "H.264", "265|hevc": "H.265", "av1": "AV1", "vp9": "VP9"}
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+COMPRESSED_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+VIDEO_TYPES = FFMPEG_PACKET, COMPRESSED_VIDEO
+VIDEO_TRANSPORTS = "/ffmpeg", "/foxglove"  # how their topics end
 VIDEO_REMEDY = "decode it to images first, as with `ros2 run image_transport republish`"
 
 

@@ -11,7 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.images.encodings import video_codec
+from rfseg_ros.images.encodings import (
+    COMPRESSED_VIDEO,
+    FFMPEG_PACKET,
+    VIDEO_TRANSPORTS,
+    VIDEO_TYPES,
+    video_codec,
+)
 from rfseg_ros.images.reduced import ReducedFrame, Size
 from rfseg_ros.recordings import message_types as types
 from rfseg_ros.recordings.bag_file import BagFile
@@ -25,9 +31,8 @@ from rfseg_ros.recordings.recording import (
 )
 from rfseg_ros.settings import CameraSettings
 
-_VIDEO_KINDS = types.FFMPEG_PACKET, types.COMPRESSED_VIDEO
-_CAMERA_KINDS = types.IMAGE, types.COMPRESSED_IMAGE, *_VIDEO_KINDS
-_TRANSPORTS = "", "/compressed", "/ffmpeg", "/foxglove"
+_CAMERA_KINDS = types.IMAGE, types.COMPRESSED_IMAGE, *VIDEO_TYPES
+_TRANSPORTS = "", "/compressed", *VIDEO_TRANSPORTS
 _RATE_SAMPLE = 30  # frames
 
 
@@ -139,7 +144,7 @@ class Bag(Recording):
         kind, logged, content = message
         if content is None:
             return RecordedFrame(name, _refuse, logged, logged)
-        if kind == types.COMPRESSED_VIDEO:
+        if kind == COMPRESSED_VIDEO:
             time, frame_id = content.timestamp, content.frame_id
         else:
             time, frame_id = content.header.stamp, content.header.frame_id
@@ -149,9 +154,9 @@ class Bag(Recording):
     def _video_codec(self, first: Unpacked) -> str:
         if first.kind == types.IMAGE:
             return ""
-        field = "encoding" if first.kind == types.FFMPEG_PACKET else "format"
+        field = "encoding" if first.kind == FFMPEG_PACKET else "format"
         name = getattr(first.content, field, "")
-        if first.kind in _VIDEO_KINDS and not video_codec(name):
+        if first.kind in VIDEO_TYPES and not video_codec(name):
             raise InputError(f"{self._topic} is a video stream in the unknown codec {name[:40]!r}")
         return video_codec(name)
 

@@ -3,11 +3,9 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from subprocess import Popen
 
-from rfseg_ros.costs import parse_costs
 from rfseg_ros.datasets.course import Course
 from rfseg_ros.datasets.synthetic_course import CLASSES, COSTS, MOUNT, examples
 from rfseg_ros.datasets.writing import write_dataset
@@ -32,10 +30,10 @@ TREES = 32
 def train_for_courses(folder: Path, progress: Progress = quietly) -> str:
     """Returns the path of a quick model, with its costs."""
     write_dataset(folder / "training", CLASSES, examples(TRAINING_SEEDS), ".png")
-    model = train(
-        folder / "training", stages=3, trees=TREES, holdout=False, progress=progress
-    ).model
-    save_model(replace(model, costs=parse_costs(COSTS)), folder / "model.npz")
+    trained = train(
+        folder / "training", stages=3, trees=TREES, costs=COSTS, holdout=False, progress=progress
+    )
+    save_model(trained.model, folder / "model.npz")
     return str(folder / "model.npz")
 
 
@@ -57,7 +55,7 @@ def run_courses(model: str, drive: Drive, folder: Path) -> Iterator[Track]:
         processes.append(vehicle)
         for each in segmenters:
             start(*each.command)
-        start("rfseg_ros.ros.main", "driver_node", *parameter_options(speed=SPEED, radius=RADIUS))
+        start(NODES, "driver_node", *parameter_options(speed=SPEED, radius=RADIUS))
         await_line(vehicle, processes)  # before masks flow, ground_node would report an error
         ground = parameter_options(model=model, camera_mount=MOUNT)
         start(NODES, "ground_node", *ground, "-r", f"segmentation/mask:={topics[0]}")

@@ -10,7 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
-from rfseg_ros.images.encodings import VIDEO_REMEDY
+from rfseg_ros.images.encodings import VIDEO_REMEDY, VIDEO_TRANSPORTS, VIDEO_TYPES
 from rfseg_ros.recordings.recording import SECOND
 from rfseg_ros.ros.diagnostics.health import LOST, Gaps
 
@@ -18,8 +18,6 @@ Frame: TypeAlias = Image | CompressedImage
 
 _POLL_PERIOD = 0.2  # seconds; Humble has no event for a new publisher
 _TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
-_VIDEO_TYPES = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"
-_VIDEO_TRANSPORTS = "ffmpeg", "foxglove"
 _OUR_OUTPUT = re.compile("/(segmentation|anytime)/(mask|confidence|color|overlay|refinements)")
 
 
@@ -41,7 +39,7 @@ def describe_mismatch(topic: str, carried: str) -> str:
     reason = "is not an image"
     if carried in _TYPE_NAMES.values():
         reason = "the parameter transport rules out"
-    elif carried in _VIDEO_TYPES:
+    elif carried in VIDEO_TYPES:
         reason = f"is a video stream; {VIDEO_REMEDY}"
     return f"{topic} carries {carried}, which {reason}"
 
@@ -106,7 +104,7 @@ class Camera:
                 return topic, kind, ReliabilityPolicy.BEST_EFFORT not in offers
             if found and not self.mismatch:
                 self.mismatch = describe_mismatch(topic, found[0].topic_type)
-        for topic in (f"{raw_topic(self._node)}/{each}" for each in _VIDEO_TRANSPORTS):
+        for topic in (raw_topic(self._node) + each for each in VIDEO_TRANSPORTS):
             if not self.mismatch and (found := self._node.get_publishers_info_by_topic(topic)):
                 self.mismatch = describe_mismatch(topic, found[0].topic_type)
         return None

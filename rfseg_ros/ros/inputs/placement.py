@@ -90,18 +90,18 @@ class _Odometry:
         return from_quaternion(values[:3], values[3:])
 
     def _keep(self, message: Odometry) -> None:
-        if (
-            self._stamps and stamp_of(message) < self._stamps[-1] - _TOLERANCE
-        ):  # as when a bag loops
+        stamp, pose = stamp_of(message), message.pose.pose
+        if self._stamps and stamp < self._stamps[-1] - _TOLERANCE:  # as when a bag loops
             self._stamps.clear()
             self._poses.clear()
-        if not self._stamps or stamp_of(message) >= self._stamps[-1]:
-            pose, self.frame_id = message.pose.pose, message.header.frame_id
-            if self._stamps and stamp_of(message) == self._stamps[-1]:
-                self._stamps.pop()
-                self._poses.pop()
-            self._stamps.append(stamp_of(message))
-            self._poses.append(np.array(_values(pose.position, pose.orientation)))
+        if self._stamps and stamp < self._stamps[-1]:
+            return
+        if self._stamps and stamp == self._stamps[-1]:
+            self._stamps.pop()
+            self._poses.pop()
+        self.frame_id = message.header.frame_id
+        self._stamps.append(stamp)
+        self._poses.append(np.array(_values(pose.position, pose.orientation)))
 
 
 class _Transforms:
