@@ -2,93 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
-from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
 
-from rfseg_ros.errors import InputError, refuse_near_miss
-
-Group = TypeVar("Group", bound="Settings")
+from rfseg_ros.errors import InputError
+from rfseg_ros.setting_types import Settings, setting, settings_in
 
 DEFAULT_MODEL = "street"
 REALTIME_STAGES, MAX_STAGES = 2, 32
 MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
 FEWEST_GROUND_CELLS, MOST_GROUND_CELLS = 5, 1000  # from the robot to the grid's edge
 _WIDEST_ANGLES = 2 * math.pi, 1.9, 2 * math.pi  # roll, pitch and yaw; more is meant as degrees
-_TRUTH_VALUES = {
-    **dict.fromkeys(["true", "1", "yes", "on"], True),
-    **dict.fromkeys(["false", "0", "no", "off"], False),
-}
-
-
-class Setting(NamedTuple):
-    name: str
-    default: Any
-    description: str
-    limits: tuple[Any, Any] | None = None
-    choices: tuple[str, ...] = ()
-    live: bool = False  # a segmenter takes a new value between frames
-    is_list: bool = False  # text, whose parts ROS may also give as an array
-
-    def check(self, value: Any) -> None:
-        kind, noun = {
-            bool: (bool, "true or false"),
-            int: (Integral, "a whole number"),
-            float: (Real, "a number"),
-            str: (str, "text"),
-        }[type(self.default)]
-        if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
-            raise InputError(f"{self.name} must be {noun}, not {value!r}")
-        if self.limits and not self.limits[0] <= value <= self.limits[1]:
-            low, high = self.limits
-            raise InputError(f"{self.name} must be from {low} to {high}, not {value}")
-        if self.choices and value not in self.choices:
-            raise InputError(f"{self.name} must be {' or '.join(self.choices)}, not {value!r}")
-
-    def parse(self, text: str) -> Any:
-        """The checked value of a launch argument."""
-        value: Any = text
-        if isinstance(self.default, bool):
-            value = _TRUTH_VALUES.get(text.lower(), text)
-        else:
-            with suppress(ValueError):
-                value = type(self.default)(text)
-        self.check(value)
-        return value
-
-
-def setting(default: Any, description: str, **constraints: Any) -> Any:
-    return field(default=default, metadata={"description": description, **constraints})
-
-
-@dataclass(frozen=True)
-class Settings:
-    """A group of settings that checks its values."""
-
-    @classmethod
-    def describe(cls) -> list[Setting]:
-        return [Setting(each.name, each.default, **each.metadata) for each in fields(cls)]
-
-    @classmethod
-    def of(cls: type[Group], values: Mapping[str, Any]) -> Group:
-        """From a caller's keywords."""
-        known = [each.name for each in fields(cls)]
-        for name in values.keys() - known:
-            refuse_near_miss("setting", name, known)
-            raise InputError(f"there is no setting {name!r}")
-        return cls(**values)
-
-    def __post_init__(self) -> None:
-        for each in self.describe():
-            each.check(getattr(self, each.name))
-
-    def refuse_changed(self, names: Iterable[str], case: str) -> None:
-        """These settings have no effect in this case, so they must keep their defaults."""
-        for name in names:
-            if getattr(self, name) != getattr(type(self), name):
-                raise InputError(f"{name} does not apply {case}")
 
 
 @dataclass(frozen=True)
@@ -424,10 +348,6 @@ class CommandSettings(Settings):
         0.5, "Stop when the grid or the odometry is older, in seconds.", limits=(0.01, 60.0)
     )
     stamped: bool = setting(False, "Publish TwistStamped on cmd_vel, not Twist.")
-
-
-def settings_in(*groups: type[Settings]) -> list[Setting]:
-    return [*dict.fromkeys(each for group in groups for each in group.describe())]
 
 
 NODE_GROUPS: dict[str, tuple[type[Settings], ...]] = {

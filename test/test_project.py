@@ -10,11 +10,13 @@ import pytest
 
 from rfseg_ros import load_model
 from rfseg_ros.labels import names_by_id
-from rfseg_ros.settings import GROUND_PARAMETERS, NODE_GROUPS, NODE_PARAMETERS, settings_in
+from rfseg_ros.setting_types import settings_in
+from rfseg_ros.settings import GROUND_PARAMETERS, NODE_GROUPS, NODE_PARAMETERS
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "progress"},
+    {"setting_types"},
     {"arrays", "files", "labels", "settings"},
     {"costs", "process"},
     {"kernels", "images"},

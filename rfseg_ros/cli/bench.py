@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
 from rfseg_ros.progress import with_bar
-from rfseg_ros.settings import DEFAULT_MODEL, Setting
+from rfseg_ros.setting_types import Setting
+from rfseg_ros.settings import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from rfseg_ros import Model

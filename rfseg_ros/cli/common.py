@@ -7,12 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from rfseg_ros import files
 from rfseg_ros.errors import InputError
-from rfseg_ros.settings import (
-    DEFAULT_MODEL,
-    CameraSettings,
-    Settings,
-    settings_in,
-)
+from rfseg_ros.setting_types import Settings, settings_in
+from rfseg_ros.settings import DEFAULT_MODEL, CameraSettings
 
 if TYPE_CHECKING:
     from rfseg_ros import Model

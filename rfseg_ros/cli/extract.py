@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from rfseg_ros.cli import common
 from rfseg_ros.errors import InputError, warn
 from rfseg_ros.progress import with_bar
-from rfseg_ros.settings import Setting
+from rfseg_ros.setting_types import Setting
 
 if TYPE_CHECKING:
     from rfseg_ros import Model

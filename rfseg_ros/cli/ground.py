@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 
 from rfseg_ros.cli import common
 from rfseg_ros.errors import InputError
-from rfseg_ros.settings import DEFAULT_MODEL, GridSettings, IgnoreSettings, MountSettings, Setting
+from rfseg_ros.setting_types import Setting
+from rfseg_ros.settings import DEFAULT_MODEL, GridSettings, IgnoreSettings, MountSettings
 
 if TYPE_CHECKING:
     from rfseg_ros import Intrinsics

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.settings import NODE_GROUPS, settings_in
+from rfseg_ros.setting_types import settings_in
+from rfseg_ros.settings import NODE_GROUPS
 
 # ROS merges -p and all parameter files in an order in which any of them can win. So the launch
 # files pass their arguments beside ROS's, and the node puts them on top.

@@ -17,7 +17,8 @@ from rclpy.parameter import Parameter
 
 from rfseg_ros.errors import InputError, refuse_near_miss
 from rfseg_ros.ros.command_line import check_parameter_files
-from rfseg_ros.settings import GROUND_PARAMETERS, NODE_PARAMETERS, Setting, Settings
+from rfseg_ros.setting_types import Setting, Settings
+from rfseg_ros.settings import GROUND_PARAMETERS, NODE_PARAMETERS
 
 Group = TypeVar("Group", bound=Settings)
 

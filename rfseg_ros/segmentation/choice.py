@@ -7,13 +7,8 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.segmentation.anytime import AnytimeSegmenter
 from rfseg_ros.segmentation.realtime import Segmenter
-from rfseg_ros.settings import (
-    PROPAGATION_SETTINGS,
-    AnytimeSettings,
-    SegmenterSettings,
-    Settings,
-    settings_in,
-)
+from rfseg_ros.setting_types import Settings, settings_in
+from rfseg_ros.settings import PROPAGATION_SETTINGS, AnytimeSettings, SegmenterSettings
 
 AnySegmenter = Segmenter | AnytimeSegmenter
 _GROUPS: dict[type[AnySegmenter], type[Settings]] = {

@@ -5,7 +5,8 @@ import pytest
 from rfseg_ros import InputError
 from rfseg_ros.ros.command_line import check_parameter_files, read_overrides
 from rfseg_ros.ros.launch.plan import launch_arguments, plan_nodes, unknown_arguments
-from rfseg_ros.settings import NODE_GROUPS, NODE_PARAMETERS, settings_in
+from rfseg_ros.setting_types import settings_in
+from rfseg_ros.settings import NODE_GROUPS, NODE_PARAMETERS
 
 KNOWN = [each.name for each in launch_arguments(replay=True)]
 

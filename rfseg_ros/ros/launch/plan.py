@@ -7,7 +7,8 @@ from typing import Any
 
 from rfseg_ros.errors import InputError, refuse_near_miss
 from rfseg_ros.ros.command_line import overrides_argument
-from rfseg_ros.settings import GROUND_PARAMETERS, NODE_GROUPS, NODE_PARAMETERS, Setting, settings_in
+from rfseg_ros.setting_types import Setting, settings_in
+from rfseg_ros.settings import GROUND_PARAMETERS, NODE_GROUPS, NODE_PARAMETERS
 
 PLAYER, GROUND = "replay_node", "ground_node"
 _QOS = "qos_overrides."
