@@ -11,7 +11,7 @@ demo: $(READY)
 
 # A sourced ROS brings pytest plugins that are written for its own, older pytest.
 # Two workers, as node tests mostly wait.
-test: $(READY)
+test: $(READY) $(if $(TEACHER),.venv/.teacher)
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
@@ -19,7 +19,11 @@ test: $(READY)
 
 venv: $(READY)
 
-$(READY): setup.py $(wildcard requirements/*.txt)
+.venv/.teacher: $(READY) requirements/teacher.txt
+	$(BIN)/pip install --quiet -r requirements/teacher.txt
+	touch $@
+
+$(READY): setup.py requirements/tools.txt requirements/wheels.txt
 ifdef ROS_DISTRO
 	$(PYTHON) -m venv --clear --system-site-packages .venv
 	$(BIN)/pip install --quiet -r requirements/tools.txt -e . \

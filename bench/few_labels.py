@@ -19,6 +19,7 @@ from rfseg_ros.arrays import Array
 from rfseg_ros.datasets.dataset import open_dataset
 from rfseg_ros.datasets.writing import write_dataset
 from rfseg_ros.labels import UNLABELED, LabelClass
+from rfseg_ros.training.disk_cache import spaced_indices
 
 IMAGES, TRAINING_FIELDS, UNSEEN_FIELDS = 20, 5, 40
 TRAINING_OPTIONS: list[str] = []  # the defaults are what is measured
@@ -93,7 +94,7 @@ def measure(training: Path, *scored: object) -> None:
 
 def measure_streets(camvid: Path, split: str, scratch: Path, rng: np.random.Generator) -> None:
     dataset = open_dataset(camvid, "train")
-    spaced = np.linspace(0, len(dataset) - 1, IMAGES).round().astype(int)
+    spaced = spaced_indices(len(dataset), IMAGES)
     whole = [dataset.read(dataset.pairs[at]) for at in spaced]
     for title, examples in {
         "whole": whole,

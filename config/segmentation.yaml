@@ -50,6 +50,9 @@
     # Label 255 a frame, or a part of one, that has no usable picture.
     blind_check: true
 
+    # Lower the confidence where a frame is unlike the training images.
+    familiarity_check: true
+
     # --- segmentation_node only ---
 
     # Take at most this many of the model's stages: more are slower and more accurate. From 1 to 32.

@@ -16,6 +16,12 @@ def check_output_file(path: Path, suffixes: Sequence[str]) -> None:
         raise InputError(f"cannot write {path}: its folder is missing or read-only")
 
 
+def user_cache() -> Path:
+    """Relative if the user has no home."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(home, "rfseg_ros")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `path` only if the block succeeds."""

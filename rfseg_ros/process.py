@@ -17,6 +17,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 _INTERRUPTED = 130
 _ROS_ADVICE = "source a ROS 2 installation, or install the 'ros-wheels' extra"
 _BAGS_ADVICE = "pip install rosbags mcap, or the 'bags' extra"
+_TEACHER_ADVICE = 'a teacher needs the extra of that name, so run `pip install ".[teacher]"`'
 _ADVICE = {
     "av": "videos need PyAV, so run `pip install av`",
     "cv2": "install your system's python3-opencv, or the 'opencv' extra",
@@ -30,6 +31,8 @@ _ADVICE = {
     "PIL": "install your system's python3-pil, or pip install pillow",
     "rclpy": _ROS_ADVICE,
     "rosbags": _BAGS_ADVICE,
+    "torch": _TEACHER_ADVICE,
+    "transformers": _TEACHER_ADVICE,
     "tqdm": "install your system's python3-tqdm",
     "yaml": "install your system's python3-yaml, or pip install PyYAML",
     "vision_msgs": "Nav2 needs its label_info, so run rosdep, or install ros-DISTRO-vision-msgs",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from rfseg_ros.errors import InputError
 from rfseg_ros.setting_types import Settings, setting, settings_in
 
-DEFAULT_MODEL = "street"
+DEFAULT_MODEL, DEFAULT_TEACHER = "street", "facebook/dinov2-small"
 REALTIME_STAGES, MAX_STAGES = 2, 32
 MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
 FEWEST_GROUND_CELLS, MOST_GROUND_CELLS = 5, 1000  # from the robot to the grid's edge
@@ -34,6 +34,9 @@ class MaskSettings(Settings):
     )
     blind_check: bool = setting(
         True, "Label 255 a frame, or a part of one, that has no usable picture.", live=True
+    )
+    familiarity_check: bool = setting(
+        True, "Lower the confidence where a frame is unlike the training images.", live=True
     )
 
 

@@ -10,6 +10,7 @@ os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache")
 
 import numpy as np
 import pytest
+from networks import ColourNetwork
 
 from rfseg_ros import load_model, save_model
 from rfseg_ros.datasets.dataset import open_dataset
@@ -18,6 +19,7 @@ from rfseg_ros.ros.harness.isolation import isolated_environment
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import load_examples
 from rfseg_ros.training.fitting import fit
+from rfseg_ros.training.teacher import feature_cache
 
 os.environ.pop("ROS_DOMAIN_ID", None)  # so that each worker takes one of its own
 os.environ.update(isolated_environment())
@@ -63,3 +65,17 @@ def model_path(dataset, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(model_path):
     return load_model(model_path)
+
+
+@pytest.fixture
+def user_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/rfseg_ros"
+
+
+@pytest.fixture
+def teacher_network(user_cache, monkeypatch):
+    """Stands in for whichever network is asked for."""
+    network = ColourNetwork()
+    monkeypatch.setattr(feature_cache, "PretrainedNetwork", lambda _: network)
+    return network

@@ -147,6 +147,25 @@ def test_courses_drives_each_seed():
     assert re.search(f"2 of 2 finished, 0 collided; least clearance {NUMBER} m", printed)
 
 
+def test_teacher_compares_each_choice_of_labels(data, user_cache):
+    setup = (
+        f"import sys; sys.path.append({str(ROOT / 'test')!r}); from networks import ColourNetwork\n"
+        "from rfseg_ros.training.teacher import feature_cache\n"
+        "feature_cache.PretrainedNetwork = ColourNetwork"
+    )
+    constants = {"LABELLED": {"camvid": 3}, "SETTINGS": {"stages": 1, "trees": 1}}
+    printed = run("teacher", data, setup=setup, **constants)
+    found = re.findall(rf"camvid, (\w+): {NUMBER} alone, {NUMBER} with (\d) frames", printed)
+    assert found == [("five", "2"), ("scribbles", "2"), ("twenty", "0")]
+
+
+def test_familiarity_counts_frames_and_confident_pixels(data):
+    printed = run("familiarity", data / "camvid/train", data / "camseq/images")
+    before, after = map(float, re.findall(f"({NUMBER})% of the road that it found", printed))
+    assert after < before
+    assert "2 of 2 frames are unfamiliar" in printed
+
+
 def test_few_labels_trains_on_each_kind_of_labels(data):
     printed = run(
         "few_labels",

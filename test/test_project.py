@@ -129,3 +129,13 @@ def test_the_rviz_file_has_the_sections_that_rviz_reads():
     )
     assert sections.keys() == {"Panels", "Visualization Manager", "Window Geometry"}
     assert {"Width", "Height"} <= sections["Window Geometry"].keys()
+
+
+def test_only_the_teachers_network_imports_torch():
+    users = {
+        path.name
+        for path in (ROOT / "rfseg_ros").rglob("*.py")
+        for package, *_ in imports(path)
+        if package in ("torch", "transformers")
+    }
+    assert users == {"network.py"}

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from rfseg_ros import files
 from rfseg_ros.errors import InputError
 from rfseg_ros.setting_types import Settings, settings_in
-from rfseg_ros.settings import DEFAULT_MODEL, CameraSettings
+from rfseg_ros.settings import DEFAULT_MODEL, DEFAULT_TEACHER, CameraSettings
 
 if TYPE_CHECKING:
     from rfseg_ros import Model
     from rfseg_ros.recordings.recording import Recording
 
 MODEL_HELP = f"a model file, or a bundled one such as {DEFAULT_MODEL} or trail"
+TEACHER_HELP = f"a model of the Hugging Face hub, or a folder with one (default: {DEFAULT_TEACHER})"
 
 
 def add_settings(parser: ArgumentParser, *groups: type[Settings]) -> None:
@@ -47,8 +48,12 @@ def add_recording(parser: ArgumentParser, otherwise: str = "") -> None:
     optional: dict[str, Any] = {"nargs": "?"} if otherwise else {}
     text += f" (default: {otherwise})" if otherwise else ""
     parser.add_argument("input", type=Path, help=text, **optional)
-    parser.add_argument("--topic", default="", help="a bag's image topic, if it has several")
+    add_topic(parser)
     add_settings(parser, CameraSettings)
+
+
+def add_topic(parser: ArgumentParser) -> None:
+    parser.add_argument("--topic", default="", help="a bag's image topic, if it has several")
 
 
 def camera_settings(arguments: Namespace) -> CameraSettings:

@@ -31,11 +31,7 @@ def add_dataset(parser: ArgumentParser, split_help: str) -> None:
         metavar="CLASS",
         help="treat this class as unlabeled; may be repeated",
     )
-    parser.add_argument(
-        "--unpainted",
-        choices=["rest", "ignore"],
-        help="whether unpainted pixels form a class (default: as the format implies)",
-    )
+    add_unpainted(parser)
     parser.add_argument("--images", type=Path, metavar="FOLDER", help="the folder of images")
     parser.add_argument(
         "--labels",
@@ -45,6 +41,14 @@ def add_dataset(parser: ArgumentParser, split_help: str) -> None:
         help="the folder of labels, or a COCO file",
     )
     common.add_settings(parser, CameraSettings)
+
+
+def add_unpainted(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--unpainted",
+        choices=["rest", "ignore"],
+        help="whether unpainted pixels form a class (default: as the format implies)",
+    )
 
 
 def chosen(arguments: Namespace) -> dict[str, Any]:

@@ -34,12 +34,15 @@ def run(arguments: Namespace) -> None:
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
             "costs": dict(model.costs),
             "calibrated": is_calibrated,
+            "knows_unfamiliar_scenes": model.familiarity is not None,
             "notes": model.notes,
         }
         print(json.dumps(summary, indent=2))
         return
     print(f"{path} ({size / 1e6:.2f} MB)")
     print(f"working size {width}x{height}, confidence {'' if is_calibrated else 'un'}calibrated")
+    if not model.familiarity:
+        print("it cannot tell an unfamiliar scene")
     for stage in stages:
         print(stage.text)
     if model.notes:

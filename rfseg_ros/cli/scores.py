@@ -34,3 +34,13 @@ def print_validation(validation: "Validation") -> None:
         print("To be scored, a class needs labels both in the held-out images and in the others.")
     if validation.duplicates:
         print(f"Images that nearly equal an earlier one, and count as it: {validation.duplicates}")
+    if validation.comparison:
+        alone, taught, trust = validation.comparison
+        print(
+            f"mIoU is {taught:.1f} with the teacher's labels and {alone:.1f} without,"
+            f" so {_describe_trust(trust)}"
+        )
+
+
+def _describe_trust(trust: float) -> str:
+    return f"they make up to {trust:.0%} of the training samples" if trust else "they are not used"

@@ -96,14 +96,14 @@ def _label(
 ) -> "Labelled":
     """Frames are decoded only as far as the size `least` needs, or else whole."""
     from rfseg_ros.grid.propagation import Origin
-    from rfseg_ros.segmentation.result import BlindFrames
+    from rfseg_ros.segmentation.result import FrameWarnings
 
-    blind, entries = BlindFrames(), with_bar(recording.entries(), "labelling", recording.length)
+    warnings, entries = FrameWarnings(), with_bar(recording.counted_entries(), "labelling")
     for entry, (frame, shape) in recording.read(entries, least):
         result = segmenter.best_result(frame, shape, Origin(entry.stamp))
-        blind.add(entry.name, result)
+        warnings.add(entry.name, result)
         yield entry, frame, result
-    blind.warn()
+    warnings.warn()
 
 
 def _one_ahead(labelled: "Labelled") -> "Labelled":

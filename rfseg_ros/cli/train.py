@@ -1,6 +1,7 @@
 """Train a model on labelled images.
 
 examples: rfseg train my_dataset -o my_model.npz
+          rfseg train my_dataset -o my_model.npz --unlabelled flight.mcap
           rfseg train cvat_export.zip -o my_model.npz --unpainted ignore
           rfseg train --images photos --labels masks -o my_model.npz
 """
@@ -29,6 +30,17 @@ def configure(parser: ArgumentParser) -> None:
         parser, "the split to learn from (default: train, if it has splits)"
     )
     parser.add_argument("-o", "--output", type=Path, required=True, help="the .npz file to write")
+    parser.add_argument(
+        "--unlabelled",
+        type=Path,
+        nargs="*",
+        action="extend",
+        metavar="RECORDING",
+        help="also learn from a teacher's labels of these bags, videos or folders, and of the"
+        " dataset's images without labels",
+    )
+    common.add_topic(parser)
+    parser.add_argument("--teacher", metavar="NAME_OR_FOLDER", help=common.TEACHER_HELP)
     parser.add_argument("--notes", default="", help="text to store, such as the data's terms")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing model")
     parser.add_argument(
@@ -50,9 +62,12 @@ def run(arguments: Namespace) -> None:
     start, output = time.monotonic(), arguments.output
     common.check_output_file(output, [".npz"], arguments.overwrite)
     earlier = _earlier_model(arguments)
-    model, images, validation = train(
+    model, images, validation, frames = train(
         arguments.dataset,
         **dataset_options.chosen(arguments),
+        unlabelled=arguments.unlabelled,
+        topic=arguments.topic,
+        teacher=arguments.teacher,
         earlier_classes=[each.name for each in earlier.classes] if earlier else [],
         notes=arguments.notes,
         holdout=not arguments.no_holdout,
@@ -71,7 +86,8 @@ def run(arguments: Namespace) -> None:
     if validation:
         print_validation(validation)
     seconds = time.monotonic() - start
-    print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {images} images")
+    taught = f" and {frames} model-labelled frames" if frames else ""
+    print(f"Wrote {output} in {seconds:.0f} s, having learnt from all {images} images{taught}")
 
 
 def _earlier_model(arguments: Namespace) -> "Model | None":

@@ -22,6 +22,8 @@ class Dataset:
     def __init__(self, layout: Layout, labelmap: Labelmap, camera: CameraSettings | None) -> None:
         self.labelmap, self.split, self.pairs = labelmap, layout.split, layout.labels.pairs
         self.strays = layout.labels.strays
+        self.unlabelled = list(layout.labels.unlabelled)
+        """Its images without a label file."""
         self._layout = layout
         self._decoder = Decoder.of_files([image for image, _ in self.pairs if image], camera)
         self.checks = InputWarnings(self._decoder)

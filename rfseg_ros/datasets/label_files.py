@@ -9,6 +9,7 @@ from rfseg_ros.datasets.label_format import Format, Pair
 from rfseg_ros.datasets.labelme import Drawing, Drawings, is_drawing
 from rfseg_ros.datasets.masks import Masks
 from rfseg_ros.datasets.pairing import Files, index, list_folder, listed, match
+from rfseg_ros.datasets.predictions import is_unchanged_prediction
 from rfseg_ros.datasets.splits import Source
 from rfseg_ros.datasets.yolo import Yolo
 from rfseg_ros.errors import InputError, warn
@@ -16,23 +17,24 @@ from rfseg_ros.errors import InputError, warn
 _MASK_NAME = re.compile(r"_(mask|annotation|label)$")  # of one that lies among the images
 
 
-def find_labels(source: Source) -> Format:
+def find_labels(source: Source, may_lack: bool = False) -> Format:
+    """Where the format has a mask for every image, one without is an error unless it `may_lack`."""
     if source.labels and source.labels.is_file():
         return _read_coco(source, source.labels)
     images = _index(source, source.images)
     labels = index(source.labels) if source.labels else {}
     if source.labels and labels and not source.labels.samefile(source.images or source.folder):
-        return _read_masks(source, images, labels)
+        return _read_masks(source, images, labels, may_lack)
     masks = {key: path for key, path in images.items() if _MASK_NAME.search(key)}
     photographs = {key: path for key, path in images.items() if key not in masks}
     if match(photographs, masks):
-        return Masks(_pair(source, photographs, masks, may_lack=False))
+        return Masks(*_pair(source, photographs, masks, may_lack))
     for folder in dict.fromkeys([source.labels or source.images, source.images, None]):
         files = _index(source, folder, ".json")
         if drawings := {
             key: path for key, path in files.items() if key in images or is_drawing(path)
         }:
-            return _read_drawings(source, images, drawings)
+            return _read_drawings(source, images, _without_predictions(drawings))
         if len(cocos := list(filter(is_coco, files.values()))) > 1:
             raise InputError(f"{cocos[0]} and {cocos[1]} are COCO files; choose one with --labels")
         if cocos:
@@ -40,7 +42,7 @@ def find_labels(source: Source) -> Format:
     texts = _index(source, source.labels or source.images, ".txt")
     texts = {key: path for key, path in texts.items() if path.name not in class_lists.READERS}
     if match(images, texts):
-        return Yolo(_pair(source, images, texts, may_lack=True, may_spare=not source.labels))
+        return Yolo(*_pair(source, images, texts, may_lack=True, may_spare=not source.labels))
     if "obj.names" in list_folder(source.folder):
         raise InputError(f"{source.folder} is YOLO 1.1, which has only boxes; export polygons")
     if texts and source.labels:
@@ -56,7 +58,7 @@ def _index(source: Source, folder: Path | None, suffix: str = "") -> Files:
     return index(folder, True, suffix) if folder else index(source.folder, False, suffix)
 
 
-def _read_masks(source: Source, images: Files, labels: Files) -> Masks:
+def _read_masks(source: Source, images: Files, labels: Files, may_lack: bool) -> Masks:
     if source.images and source.labels:
         images = _without(images, source.images, source.labels)
         labels = _without(labels, source.labels, source.images)
@@ -70,7 +72,7 @@ def _read_masks(source: Source, images: Files, labels: Files) -> Masks:
             f"{source.folder} has labels both in {source.labels} and as {rival}; move one kind"
         )
     # CVAT writes no mask for a frame without shapes.
-    return Masks(_pair(source, images, labels, may_lack=source.is_voc))
+    return Masks(*_pair(source, images, labels, may_lack or source.is_voc))
 
 
 def _without(files: Files, folder: Path, other: Path) -> Files:
@@ -95,8 +97,20 @@ def _read_drawings(source: Source, images: Files, drawings: Files) -> Drawings:
     drawn = set(filter(None, found.values()))
     if undrawn := [each for each in images.values() if each not in drawn]:
         drawn = set(map(Path.resolve, drawn))
-        _warn_of_unlabelled([each for each in undrawn if each.resolve() not in drawn])
-    return Drawings([(found.get(path), path) for path in listed(drawings, source.listing).values()])
+        undrawn = [each for each in undrawn if each.resolve() not in drawn]
+    chosen = [(found.get(path), path) for path in listed(drawings, source.listing).values()]
+    # What a list leaves out may be another split's.
+    return Drawings(chosen, [] if source.listing else undrawn)
+
+
+def _without_predictions(drawings: Files) -> Files:
+    kept = {key: path for key, path in drawings.items() if not is_unchanged_prediction(path)}
+    if unchanged := [path for key, path in drawings.items() if key not in kept]:
+        cause = f"{len(unchanged)} predictions are as the model wrote them, from {unchanged[0]} on"
+        if not kept:
+            raise InputError(f"there are no labels, as all {cause}; correct them in labelme")
+        warn(f"{cause}; they count as labels once you have changed them")
+    return kept
 
 
 def _are_twins(image: Path, drawing: Path) -> bool:
@@ -111,8 +125,8 @@ def _read_coco(source: Source, path: Path) -> Coco:
 
 def _pair(
     source: Source, images: Files, labels: Files, may_lack: bool, may_spare: bool = False
-) -> list[Pair]:
-    """Unless they `may`, no image lacks its label and no label is spare."""
+) -> tuple[list[Pair], list[Path]]:
+    """And the images without labels. Unless they `may`, there are none, and no label is spare."""
     matches, chosen = match(images, labels), listed(images, source.listing)
     pairs: list[Pair] = [(image, matches[key]) for key, image in chosen.items() if key in matches]
     lacking = [image for key, image in chosen.items() if key not in matches]
@@ -122,10 +136,4 @@ def _pair(
     spare = set(labels.values()) - set(matches.values())
     if spare and not (may_spare or source.listing):
         raise InputError(f"{min(spare)} has no image of the same name")
-    _warn_of_unlabelled(lacking)
-    return pairs
-
-
-def _warn_of_unlabelled(images: list[Path]) -> None:
-    if images:
-        warn(f"left out {len(images)} images without labels, from {images[0]} on")
+    return pairs, lacking

@@ -20,7 +20,9 @@ class Format(ABC):
     needs_names = False
     """Whether the labels hold only ids or colours, which a class list must name."""
 
-    def __init__(self, pairs: list[Pair]) -> None:
+    def __init__(self, pairs: list[Pair], unlabelled: Sequence[Path] = ()) -> None:
+        self.unlabelled = unlabelled
+        """The images beside them that have no labels."""
         self.pairs, self.paths = pairs, [path for _, path in pairs]
         self.strays: dict[Path, int] = {}
         """The pixels that match no class and were ignored, in each label image read so far."""

@@ -21,7 +21,7 @@ from rfseg_ros.datasets.splits import (
 )
 from rfseg_ros.datasets.text import read_text
 from rfseg_ros.datasets.yolo import Yolo
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import InputError, warn
 
 _CAMVID_NAME = re.compile(r"(0001TP|0006R0|0016E5|Seq05VD)_")
 _CVAT_HEADER = "# label:color_rgb:parts:actions"
@@ -42,6 +42,7 @@ def find_layout(
     usual: Sequence[str],
     images: str | os.PathLike[str] | None = None,
     labels: str | os.PathLike[str] | None = None,
+    uses_unlabelled: bool = False,
 ) -> Layout:
     """Of `split`, or else of the first of the `usual` splits, or of all if there are no splits.
 
@@ -66,9 +67,12 @@ def find_layout(
         raise InputError(f"--images takes a folder, and {images} is none")
     yaml = yaml or _find_yaml(root)
     split, sources = choose_split(given, yaml, split, usual)
-    found, *others = map(find_labels, sources)
+    found, *others = (find_labels(each, uses_unlabelled) for each in sources)
     if others:  # only a data.yaml names several
-        found = Yolo([pair for each in (found, *others) for pair in each.pairs])
+        unlabelled = [path for each in (found, *others) for path in each.unlabelled]
+        found = Yolo([pair for each in (found, *others) for pair in each.pairs], unlabelled)
+    if (left_out := found.unlabelled) and not uses_unlabelled:
+        warn(f"left out {len(left_out)} images without labels, from {left_out[0]} on")
     class_list = yaml if isinstance(found, Yolo) and yaml else None
     class_list = class_list or _find_class_list(given, sources[0], isinstance(found, Yolo))
     usual_classes = None

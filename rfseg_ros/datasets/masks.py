@@ -1,6 +1,7 @@
 """Label images, whose pixels name their classes by colour, grey level or palette index."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from rfseg_ros.arrays import Array
@@ -21,8 +22,8 @@ class Masks(Format):
     from_cvat = False
     """Whether the folder and the class list are as CVAT writes them."""
 
-    def __init__(self, pairs: list[Pair]) -> None:
-        super().__init__(pairs)
+    def __init__(self, pairs: list[Pair], unlabelled: Sequence[Path] = ()) -> None:
+        super().__init__(pairs, unlabelled)
         self._encodings: list[Encoding] = []
         self._settled: dict[tuple[Kind, tuple[Encoding, ...]], Encoding] = {}
 

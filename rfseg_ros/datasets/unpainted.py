@@ -9,6 +9,7 @@ Unpainted = Literal["rest", "ignore", "ask"]
 
 QUESTION = "pass --unpainted rest to make them a class, or --unpainted ignore to leave them out"
 TOOLS_NAMES = "background", "_background_", "__background__"  # for unpainted pixels
+REST_NAMES = *TOOLS_NAMES, "unpainted"  # the last is ours, where a painted class has the first
 
 
 class Rest(NamedTuple):

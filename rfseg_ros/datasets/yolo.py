@@ -1,6 +1,6 @@
 """YOLO's text files: a line for each polygon, with its class and points from 0 to 1."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,8 @@ _FARTHEST = 2  # CVAT lets a shape leave the image
 class Yolo(Format):
     needs_names = True
 
-    def __init__(self, pairs: list[Pair]) -> None:
-        super().__init__(pairs)
+    def __init__(self, pairs: list[Pair], unlabelled: Sequence[Path] = ()) -> None:
+        super().__init__(pairs, unlabelled)
         self._has_warned = False
         if all(len(numbers) in _BOX_LENGTHS for _, numbers in self._all_shapes()):
             found = "only boxes" if any(self._all_shapes()) else "no shapes"

@@ -16,7 +16,7 @@ from rfseg_ros.forests.model_file import load_model
 from rfseg_ros.labels import UNLABELED
 from rfseg_ros.progress import Progress, quietly
 from rfseg_ros.segmentation.choice import choose_segmenters
-from rfseg_ros.segmentation.result import BlindFrames, Result
+from rfseg_ros.segmentation.result import FrameWarnings, Result
 from rfseg_ros.settings import CameraSettings
 
 Observer = Callable[[str, Array, Array, Result], None]
@@ -72,11 +72,11 @@ def evaluate(
     renamed = new_names(true_classes, model.classes, mapping or {}, against_rest)
     classes = match_classes(true_classes, model.classes, renamed).classes
     learnt: list[str] = []
-    names, blind = iter(data.names), BlindFrames()
+    names, warnings = iter(data.names), FrameWarnings()
     leading = 0 if model.is_realtime else -1
 
     def note(image: Array, truth: Array, results: list[Result]) -> None:
-        blind.add(name := next(names), results[leading])
+        warnings.add(name := next(names), results[leading])
         if (truth != UNLABELED).any() and _has_learnt(model, image):
             learnt.append(name)
         if observe:
@@ -85,7 +85,7 @@ def evaluate(
     makers, examples = [each.results for each in segmenters], progress(data, "scoring")
     scores = score_results(makers, model, examples, true_classes, sequence, note, renamed)
     data.warn_of_strays()
-    blind.warn()
+    warnings.warn()
     if learnt:
         warn(
             f"the model learnt from {len(learnt)} of these images or from nearly equal ones, so it"
@@ -100,7 +100,8 @@ def evaluate(
         "mapping": renamed,
         "colours": {name: list(colour) for name, colour in classes},
         "learnt_images": None if model.fingerprints is None else len(learnt),
-        "blind_images": blind.count,
+        "blind_images": warnings.blind,
+        "unfamiliar_images": warnings.unfamiliar,
         "notes": model.notes,
     }
 

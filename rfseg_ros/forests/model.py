@@ -7,7 +7,9 @@ import numpy as np
 from rfseg_ros.arrays import Array, check_array
 from rfseg_ros.costs import Costs, match_costs
 from rfseg_ros.errors import InputError
+from rfseg_ros.forests.limits import check_can_be_halved
 from rfseg_ros.forests.protocol import Forest
+from rfseg_ros.grid.familiarity import Familiarity
 from rfseg_ros.grid.low_texture import LowTexture
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.labels import LabelClass, check_classes
@@ -33,6 +35,7 @@ class Model:
     """uint8 [images, 32]: a perceptual hash of each training image, if they are known."""
     costs: Costs = field(default_factory=dict)
     """The ground mapper's, unless its user gives others."""
+    familiarity: Familiarity | None = None
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
@@ -47,6 +50,8 @@ class Model:
             check_array("fingerprints", self.fingerprints, "uint8", shape)
         if match_costs(self.costs, [each.name for each in self.classes]) != self.costs:
             raise InputError("a model's costs must spell its classes' names as they are")
+        if self.familiarity:
+            check_can_be_halved(self.grid)
         self.forest.check(self.grid, len(self.classes))
 
     @property

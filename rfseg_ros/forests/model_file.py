@@ -16,6 +16,7 @@ from rfseg_ros.forests.deep.context_forest import ContextForest
 from rfseg_ros.forests.deep.quadtree_forest import QuadtreeForest
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.protocol import Forest, StageEntry
+from rfseg_ros.grid.familiarity import Familiarity
 from rfseg_ros.grid.low_texture import LowTexture
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.labels import LabelClass
@@ -46,6 +47,11 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "in_colour": model.in_colour,
         "costs": dict(model.costs),
     }
+    if familiarity := model.familiarity:
+        header["familiarity_limit"] = familiarity.limit
+        arrays["familiarity_maps"] = familiarity.maps
+        arrays["familiarity_thresholds"] = familiarity.thresholds
+        arrays["familiarity_frequencies"] = familiarity.frequencies
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     if text.size > MAX_HEADER_BYTES or sum(a.nbytes for a in arrays.values()) > MAX_UNPACKED_BYTES:
         raise InputError("the model is too large for its file; use fewer trees or shorter notes")
@@ -106,6 +112,14 @@ def _read(path: Path) -> Model:
     low_texture = LowTexture()
     if header["version"] >= 2:
         low_texture = LowTexture(contents["low_texture_frames"], contents["low_texture_colours"])
+    familiarity = None
+    if "familiarity_limit" in header:
+        familiarity = Familiarity(
+            maps=contents["familiarity_maps"],
+            thresholds=contents["familiarity_thresholds"],
+            frequencies=contents["familiarity_frequencies"],
+            limit=header["familiarity_limit"],
+        )
     return Model(
         classes=tuple(
             LabelClass(each["name"], tuple(each["colour"])) for each in header["classes"]
@@ -118,6 +132,7 @@ def _read(path: Path) -> Model:
         low_texture=low_texture,
         fingerprints=contents.get("fingerprints"),
         costs=header.get("costs", {}),
+        familiarity=familiarity,
     )
 
 

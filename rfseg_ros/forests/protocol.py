@@ -27,6 +27,7 @@ class RealtimeScorer(Protocol):
 
     grid: Grid  # of the superpixels and the score cache
     largest_block: int  # the side of the quadtree's roots, in cells
+    coarse_maps: FeatureMaps | None  # if `compute_features` fills those of the coarse level
 
     def resample(self, frame: Array) -> WorkingImage:
         """Read a uint8 BGR frame, and return it on the model's grid."""
@@ -57,6 +58,8 @@ class RealtimeScorer(Protocol):
 
 class AnytimeScorer(Protocol):
     """One frame's way through all stages."""
+
+    coarse_maps: FeatureMaps | None  # if the first stage fills those of the coarse level
 
     @property
     def scores(self) -> Array:

@@ -79,7 +79,7 @@ class FeatureMaps:
         self.grid = rows, columns = grid
         self.classes = classes
         self.values = aligned_zeros((count_feature_maps(classes), *_padded(grid)), np.uint8)
-        inside = self.values[:, BORDER : BORDER + rows, BORDER : BORDER + columns]
+        self.inside = inside = self.values[:, BORDER : BORDER + rows, BORDER : BORDER + columns]
         inside[ROW] = (np.arange(rows)[:, None] * 256 + 128) // rows
         inside[OFF_CENTRE] = abs(2 * np.arange(columns) + 1 - columns) * 256 // columns
         for map_index in ROW, OFF_CENTRE:

@@ -108,6 +108,33 @@ def look_up(padded: Array, table: Array) -> None:
 
 
 @kernel
+def multiply(padded: Array, factors: Array) -> None:
+    """By a small uint8 image in 255ths, which is stretched bilinearly over the padded one."""
+    (rows, columns), height, width = factors.shape, len(padded), padded.shape[1] - _SPAN
+    lines = np.zeros((rows, padded.shape[1]), np.uint8)
+    for x in range(width):
+        left, right, across = _between_cells(x, width - CELL, columns)
+        for row in range(rows):
+            mixed = factors[row, left] * (256 - across) + factors[row, right] * across
+            lines[row, x] = mixed >> 8
+    for y in range(height):
+        top, bottom, down = _between_cells(y, height - CELL, rows)
+        for x in range(0, width, _SPAN):
+            upper = cast(load(lines, (top, x), _SPAN), np.uint16) * (256 - down)
+            factor = (upper + cast(load(lines, (bottom, x), _SPAN), np.uint16) * down) >> 8
+            product = cast(load(padded, (y, x), _SPAN), np.uint16) * (factor + 1)
+            store(padded, (y, x), cast(product >> 8, np.uint8))
+
+
+@inlined
+def _between_cells(padded_pixel: int, pixels: int, cells: int) -> tuple[int, int, int]:
+    """The two cells whose centres a pixel lies between, and the second's weight in 256ths."""
+    place = (2 * (padded_pixel - _OVERHANG) + 1) * cells * 128 // pixels - 128
+    place = min(max(place, 0), 256 * (cells - 1))
+    return place >> 8, (place + 255) >> 8, place & 255
+
+
+@kernel
 def _best_classes(scores: Array) -> Array:
     rows, columns, lanes = scores.shape
     best = np.empty((rows, columns), np.uint8)

@@ -15,6 +15,8 @@ from typing import Any
 import numba
 from numba.core import caching
 
+from rfseg_ros.files import user_cache
+
 _ROOT = Path(__file__).parents[1]
 
 
@@ -22,8 +24,7 @@ def folders() -> list[Path]:
     """Kernels are read from any of these, and written to the first that takes them."""
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR, "rfseg_ros")]
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return [_ROOT / "__pycache__/kernels", *[Path(home, "rfseg_ros")] * Path(home).is_absolute()]
+    return [_ROOT / "__pycache__/kernels", *filter(Path.is_absolute, [user_cache()])]
 
 
 def writable_folder() -> Path | None:

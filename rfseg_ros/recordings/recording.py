@@ -12,6 +12,7 @@ from rfseg_ros.errors import InputError, warn
 from rfseg_ros.images.decoder import SURVEYED_FRAMES, Decoder
 from rfseg_ros.images.input_checks import InputWarnings
 from rfseg_ros.images.reduced import ReducedFrame, Size
+from rfseg_ros.progress import Counted
 from rfseg_ros.settings import CameraSettings
 
 USUAL_RATE = 30.0
@@ -57,6 +58,10 @@ class Recording(ABC):
 
     @abstractmethod
     def entries(self) -> Iterator[RecordedFrame]: ...
+
+    def counted_entries(self) -> Counted:
+        """For a progress bar."""
+        return Counted(self.entries(), self.length)
 
     def companion_roles(self) -> list[str]:
         return []

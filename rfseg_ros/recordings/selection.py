@@ -1,12 +1,13 @@
 """Frame selection for labelling: core-set selection and uncertainty sampling."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rfseg_ros.arrays import Array
+from rfseg_ros.progress import Progress, quietly
 from rfseg_ros.recordings.recording import RecordedFrame, Recording
 
 MOST_CANDIDATES = 2000
@@ -23,8 +24,8 @@ class Candidate(NamedTuple):
 
 def scan_frames(
     recording: Recording,
-    entries: Iterable[RecordedFrame],
-    uncertainty: Callable[[Array], float] | None,
+    progress: Progress = quietly,
+    uncertainty: Callable[[Array], float] | None = None,
 ) -> list[Candidate]:
     """Evenly spaced frames. The others are not decoded, and the length need not be known."""
     found: list[tuple[int, Candidate]] = []
@@ -32,7 +33,7 @@ def scan_frames(
 
     def spaced() -> Iterator[RecordedFrame]:
         nonlocal number
-        for number, entry in enumerate(entries):
+        for number, entry in enumerate(progress(recording.counted_entries(), "looking")):
             if number % step == 0:
                 yield entry
 
@@ -97,7 +98,12 @@ def _select(
 
 
 def _distances(candidates: list[Candidate]) -> Array:
-    thumbnails = np.array([each.thumbnail for each in candidates], float)
-    products = thumbnails @ thumbnails.T
+    return distances_between([each.thumbnail for each in candidates])
+
+
+def distances_between(vectors: Sequence[Array]) -> Array:
+    """float32 [vectors, vectors]: Euclidean."""
+    rows = np.array(vectors, float)
+    products = rows @ rows.T
     squares = products.diagonal()
-    return np.sqrt(squares + squares[:, None] - 2 * products).astype(np.float32)
+    return np.sqrt((squares + squares[:, None] - 2 * products).clip(0)).astype(np.float32)

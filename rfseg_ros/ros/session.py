@@ -97,6 +97,7 @@ class Session(ABC, Generic[Kind]):
 
     def _publish(self, message: Frame, result: Result) -> None:
         self._health.note_blindness(result.blindness, result.blind_share)
+        self._health.note_novelty(result.novelty)
         self._outputs.publish(message.header, result, lambda: self._decoder.message(message).frame)
 
     def _drop(self, error: InputError) -> None:

@@ -8,6 +8,7 @@ from rfseg_ros.forests.model import Model
 from rfseg_ros.grid.blindness import Blindness
 from rfseg_ros.grid.propagation import Origin
 from rfseg_ros.grid.upsampling import all_unlabeled
+from rfseg_ros.grid.working_image import WorkingImage
 from rfseg_ros.segmentation.base import BaseSegmenter, Shape, mask_shape
 from rfseg_ros.segmentation.result import Result
 from rfseg_ros.settings import AnytimeSettings
@@ -40,12 +41,13 @@ class AnytimeSegmenter(BaseSegmenter[AnytimeSettings]):
         self._frame_number += 1
         shape = mask_shape(frame, shape)
         return self._run_stages(
-            self._frame_number, shape, blindness, should_stop or (lambda: False)
+            self._frame_number, image, shape, blindness, should_stop or (lambda: False)
         )
 
     def _run_stages(
         self,
         frame_number: int,
+        image: WorkingImage,
         shape: Shape,
         blindness: Blindness | None,
         should_stop: Callable[[], bool],
@@ -53,7 +55,7 @@ class AnytimeSegmenter(BaseSegmenter[AnytimeSettings]):
         def is_cancelled() -> bool:
             return self._frame_number != frame_number or (stage > 0 and should_stop())
 
-        settings, scorer = self._settings, self._scorer
+        settings, scorer, novelty = self._settings, self._scorer, None
         for stage in range(self.model.refinements):
             if is_cancelled():
                 return
@@ -62,13 +64,13 @@ class AnytimeSegmenter(BaseSegmenter[AnytimeSettings]):
             else:
                 if any(is_cancelled() for _ in scorer.run_stage(stage)):
                     return
+                novelty = novelty or self._judge_novelty(image, scorer.coarse_maps)
                 scores = scorer.smoothed_scores() if settings.smoothing else scorer.scores.copy()
                 if is_cancelled():
                     return
                 upsampled = scorer.upsample(scores)
-            yield Result(
-                upsampled, self.model.calibration_of(stage + 1), shape, settings, blindness
-            )
+            calibration = self.model.calibration_of(stage + 1)
+            yield Result(upsampled, calibration, shape, settings, blindness, novelty)
 
     def results(
         self, frame: Array, shape: Shape | None = None, origin: Origin | None = None

@@ -12,7 +12,10 @@ from rfseg_ros.arrays import Array, check_frame_size
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.familiarity import CoarseMaps, Novelty
+from rfseg_ros.grid.feature_maps import FeatureMaps
 from rfseg_ros.grid.propagation import Origin
+from rfseg_ros.grid.working_image import WorkingImage
 from rfseg_ros.segmentation.result import Result
 from rfseg_ros.settings import MaskSettings
 
@@ -28,6 +31,7 @@ class BaseSegmenter(ABC, Generic[Group]):
         self.model = model
         self._given, self._settings = settings, self._resolve(settings)
         self._blind_check = BlindCheck(model.grid, model.low_texture, ignored)
+        self._coarse_maps = CoarseMaps(model.grid) if model.familiarity else None
         # Once glibc has freed a block this large, it keeps smaller ones for the next frame.
         np.empty(16 << 20, np.uint8)
 
@@ -61,12 +65,20 @@ class BaseSegmenter(ABC, Generic[Group]):
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame or change of settings waits for it."""
         chosen, all_steps = self.settings, dict.fromkeys(self._OPTIONAL_STEPS, True)
-        self.settings = replace(chosen, min_region=2, blind_check=False, **all_steps)
+        self.settings = replace(
+            chosen, min_region=2, blind_check=False, familiarity_check=True, **all_steps
+        )
         for result in self.results(np.zeros((1, 1, 3), np.uint8)):
             _ = result.confidence
         self.settings = chosen
         self.reset()
         self._blind_check.warm_up()
+
+    def _judge_novelty(self, image: WorkingImage, maps: FeatureMaps | None) -> Novelty | None:
+        """`maps` are the image's on the coarse level, if the forest has computed them."""
+        if self.model.familiarity and self._coarse_maps and self._settings.familiarity_check:
+            return self.model.familiarity.judge(maps or self._coarse_maps(image))
+        return None
 
     @abstractmethod
     def _resolve(self, settings: Group) -> Group:

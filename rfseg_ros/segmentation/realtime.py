@@ -53,12 +53,15 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
             self.classified_share = 0.0
             return Result(all_unlabeled(), self._calibration, shape, settings, blindness)
 
-        image = scorer.compute_features()
+        scored_image = scorer.compute_features()
         after_step("features")
+
+        novelty = self._judge_novelty(image, scorer.coarse_maps)
+        after_step("familiarity check")
 
         scorer.run_coarse_stages(after_step)
 
-        superpixels = self._find_superpixels(image)
+        superpixels = self._find_superpixels(scored_image)
         after_step("quadtree")
 
         changes = None
@@ -72,7 +75,8 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
         scores = self._smooth(scores, superpixels) if settings.smoothing else scores.copy()
         after_step("smoothing")
 
-        result = Result(scorer.upsample(scores), self._calibration, shape, settings, blindness)
+        upsampled = scorer.upsample(scores)
+        result = Result(upsampled, self._calibration, shape, settings, blindness, novelty)
         after_step("upsampling")
         return result
 

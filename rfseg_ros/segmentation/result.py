@@ -7,10 +7,12 @@ import numpy as np
 from rfseg_ros.arrays import Array
 from rfseg_ros.errors import warn
 from rfseg_ros.grid.blindness import Blindness
+from rfseg_ros.grid.familiarity import Novelty
 from rfseg_ros.grid.small_regions import remove_small_regions
 from rfseg_ros.grid.upsampling import (
     Upsampled,
     look_up,
+    multiply,
     to_frame_size,
     with_margin,
 )
@@ -28,8 +30,13 @@ class Result:
         shape: tuple[int, ...],
         settings: MaskSettings,
         blindness: Blindness | None,
+        novelty: Novelty | None = None,
     ) -> None:
         (labels, self._upsample_confidence), self._calibration = upsampled, calibration
+        self._novelty = novelty
+        self.novelty = novelty.value if novelty else 0.0
+        """How unlike the training images the frame is, where 1 is the limit; 0 if unknown."""
+        self.is_unfamiliar = self.novelty > 1
         if settings.min_confidence > 0:
             unsure = self._confidence < np.uint8(np.ceil(settings.min_confidence * 255))
             labels = labels | unsure * np.uint8(UNLABELED)
@@ -64,23 +71,34 @@ class Result:
     @cached_property
     def _confidence(self) -> Array:
         look_up(padded := self._upsample_confidence(), self._calibration)
+        if self._novelty and (factors := self._novelty.confidence_factors()) is not None:
+            multiply(padded, factors)
         return padded
 
 
-class BlindFrames:
-    """Counts the results that lack a usable picture, for one warning at the end."""
+class FrameWarnings:
+    """Counts the blind and the unfamiliar frames, for a warning of each at the end."""
 
     def __init__(self) -> None:
-        self.count, self._first = 0, ""
+        self.blind = self.unfamiliar = 0
+        self._first_blind = self._first_unfamiliar = ""
 
     def add(self, name: str, result: Result) -> None:
         if result.blindness:
-            self.count += 1
-            self._first = self._first or f"{name}, where {result.blindness}"
+            self.blind += 1
+            self._first_blind = self._first_blind or f"{name}, where {result.blindness}"
+        elif result.is_unfamiliar:
+            self.unfamiliar += 1
+            self._first_unfamiliar = self._first_unfamiliar or name
 
     def warn(self) -> None:
-        if self.count:
+        if self.blind:
             warn(
-                f"{self.count} frames are wholly or partly 255, as the camera was blind;"
-                f" the first is {self._first}"
+                f"{self.blind} frames are wholly or partly 255, as the camera was blind;"
+                f" the first is {self._first_blind}"
+            )
+        if self.unfamiliar:
+            warn(
+                f"{self.unfamiliar} frames are unlike the model's training images, so their"
+                f" confidence is lowered; the first is {self._first_unfamiliar}"
             )

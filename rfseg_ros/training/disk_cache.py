@@ -45,3 +45,11 @@ class Selection(Sequence[Example]):
 
     def __getitem__(self, index: Any) -> Any:
         return self._examples[int(self._indices[index])]
+
+
+def evenly_spaced(examples: Sequence[Example], most: int) -> Selection:
+    return Selection(examples, spaced_indices(len(examples), most))
+
+
+def spaced_indices(count: int, most: int) -> Array:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -15,6 +15,8 @@ from rfseg_ros.datasets.dataset import Dataset
 from rfseg_ros.errors import InputError
 from rfseg_ros.evaluation.duplicates import fingerprint, group_duplicates
 from rfseg_ros.forests.model import MAX_GRID_SIDE
+from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.low_texture import LowTexture
 from rfseg_ros.grid.working_image import CELL, Grid
 from rfseg_ros.images.input_checks import has_colour
 from rfseg_ros.labels import UNLABELED, LabelClass
@@ -33,6 +35,13 @@ class Examples:
     class_pixels: Array
     in_colour: bool = True
     whole_pixels: int = 0  # if validation has held images out, the labelled pixels of all
+    labelled: "Examples | None" = None  # the user's own, if a teacher has added to them
+    unlabelled: Sequence[Path] = ()  # the dataset's other images
+
+    @property
+    def own(self) -> "Examples":
+        """Those that the user has labelled."""
+        return self.labelled or self
 
     @cached_property
     def fingerprints(self) -> Array:
@@ -45,10 +54,14 @@ class Examples:
 
     def count_pixels(self) -> Array:
         """[images, classes]"""
-        return np.array([_count(labels, len(self.classes)) for _, labels in self.pairs])
+        return np.array([count_labels(labels, len(self.classes)) for _, labels in self.pairs])
+
+    def low_texture(self, grid: Grid) -> LowTexture:
+        """Of the user's own images alone, as nobody has looked at the others."""
+        return BlindCheck(grid, LowTexture()).sample(image for image, _ in self.own.pairs)
 
 
-def _count(labels: Array, classes: int) -> Array:
+def count_labels(labels: Array, classes: int) -> Array:
     return np.bincount(labels.ravel(), minlength=256)[:classes]
 
 
@@ -63,18 +76,23 @@ def load_examples(
     sample = islice(dataset.pairs, 0, None, max(len(dataset) // _SIZE_SAMPLE, 1))
     grid = choose_grid([dataset.read(pair)[1].shape for pair in sample], most_cells)
     pairs, class_pixels = DiskCache(*grid.working_size, folder), np.zeros(len(classes), np.int64)
-    for image, labels in progress(dataset, "reading"):
+    blank = []
+    for (path, _), (image, labels) in zip(dataset.pairs, progress(dataset, "reading"), strict=True):
         labels = cv2.resize(labels, grid.working_size, interpolation=cv2.INTER_NEAREST_EXACT)
         if (labels != UNLABELED).any():
             image = cv2.resize(image, grid.working_size, interpolation=cv2.INTER_AREA)
             pairs.append(image, labels)
-            class_pixels += _count(labels, len(classes))
+            class_pixels += count_labels(labels, len(classes))
+        elif path:
+            blank.append(path)
     if (present := np.count_nonzero(class_pixels)) < 2:
         raise InputError(
             f"training needs labels of at least 2 classes, but has {present} (255 is ignored)"
         )
     in_colour = any(has_colour(image) for image, _ in pairs)
-    return Examples(classes, grid, pairs, class_pixels, in_colour)
+    return Examples(
+        classes, grid, pairs, class_pixels, in_colour, unlabelled=[*dataset.unlabelled, *blank]
+    )
 
 
 def choose_grid(shapes: list[tuple[int, ...]], most_cells: int = MOST_CELLS) -> Grid:

@@ -1,15 +1,12 @@
 """Fitting a model to examples, by any method."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 from rfseg_ros.forests.deep.quadtree_forest import PAPER_GRID
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.protocol import Forest
-from rfseg_ros.grid.blindness import BlindCheck
-from rfseg_ros.grid.low_texture import LowTexture
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.progress import Progress, quietly
 from rfseg_ros.settings import TrainingSettings
@@ -17,6 +14,8 @@ from rfseg_ros.training.boosted.cascade import grow_cascade
 from rfseg_ros.training.deep.context_forest import grow_context_forest
 from rfseg_ros.training.deep.quadtree_forest import grow_quadtree_forest
 from rfseg_ros.training.examples import MOST_CELLS, Examples
+from rfseg_ros.training.familiarity import fit_familiarity
+from rfseg_ros.training.workers import all_cores
 
 
 class Method(NamedTuple):
@@ -37,19 +36,17 @@ def fit(
     examples: Examples, settings: TrainingSettings, notes: str = "", progress: Progress = quietly
 ) -> Model:
     """An uncalibrated model, fitted on all cores. A seed gives one model on any number of them."""
-    method, workers = METHODS[settings.method], ThreadPoolExecutor(os.cpu_count())
-    try:
+    method = METHODS[settings.method]
+    with all_cores() as workers:
         forest = method.grow(examples, settings, workers, progress)
-    finally:
-        workers.shutdown(cancel_futures=True)
     grid = method.grid or examples.grid
-    low_texture = BlindCheck(grid, LowTexture()).sample(image for image, _ in examples.pairs)
     return Model(
         examples.classes,
         grid,
         forest,
         notes,
         in_colour=examples.in_colour,
-        low_texture=low_texture,
+        low_texture=examples.low_texture(grid),
+        familiarity=fit_familiarity(examples, grid),
         fingerprints=examples.fingerprints,
     )

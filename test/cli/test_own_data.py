@@ -158,7 +158,7 @@ def test_the_library_trains_and_evaluates_as_the_commands_do(rfseg, dataset, tmp
         return scores | {"p50_ms": None, "p99_ms": None, "stages": stages}
 
     rfseg("train", dataset, "-o", "command.npz", *QUICK, "--seed", 3, "--ignore", "car")
-    model, images, validation = train(dataset, trees=4, stages=2, seed=3, ignore=["car"])
+    model, images, validation, _ = train(dataset, trees=4, stages=2, seed=3, ignore=["car"])
     assert 0 < validation.images < images == 20
     save_model(model, tmp_path / "library.npz")
     with np.load("command.npz") as expected, np.load("library.npz") as saved:

@@ -56,7 +56,7 @@ def test_propagation_costs_little_on_real_video(rfseg, real_data):
 def test_training_keeps_its_accuracy_on_facades_of_mixed_shapes(real_data):
     """The floors are 1 below this seed's scores, as other CPUs may grow other trees."""
     facades = real_data / "labelmefacade"
-    model, images, _ = train(facades, holdout=False, stages=2, trees=8, seed=0)
+    model, images, *_ = train(facades, holdout=False, stages=2, trees=8, seed=0)
     scores = evaluate(model, facades)
     assert (images, scores["split"], scores["images"]) == (100, "test", 121)
     assert scores["global"] >= 75.4

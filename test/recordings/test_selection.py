@@ -24,7 +24,7 @@ class Shades(Recording):
 
 def scan_frames(shades, uncertainty=None):
     recording = Shades(shades)
-    return selection.scan_frames(recording, recording.entries(), uncertainty)
+    return selection.scan_frames(recording, uncertainty=uncertainty)
 
 
 def test_each_scene_gets_a_frame_however_long_the_camera_hovers_and_a_freak_gets_none():
@@ -51,7 +51,5 @@ def test_equal_frames_are_picked_only_once():
 def test_a_long_recording_of_unknown_length_is_thinned_evenly(monkeypatch):
     monkeypatch.setattr(selection, "MOST_CANDIDATES", 10)
     recording = Shades([0] * 300)
-    assert [each.name for each in selection.scan_frames(recording, recording.entries(), None)] == [
-        *range(0, 300, 32)
-    ]
+    assert [each.name for each in selection.scan_frames(recording)] == [*range(0, 300, 32)]
     assert recording.decodings < 40

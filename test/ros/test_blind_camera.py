@@ -110,3 +110,14 @@ def test_the_example_steers_to_the_road_and_stops_without_masks(rig, drive, mode
 
         rig.wait(turns)
     rig.wait(lambda: commands[-1] == Twist())
+
+
+@pytest.mark.parametrize("name", ["segmentation_node", "anytime_node"])
+def test_an_unfamiliar_scene_is_a_warning_with_a_low_confidence(rig, drive, name):
+    send, usual = start(rig, name), drive.frame(710)[0]
+    _, confidence = send(usual)
+    assert rig.status()["level"] == DiagnosticStatus.OK
+    _, lowered = send(usual[::-1].copy())
+    status = rig.until_status("unlike the model's training images")
+    assert (status["level"], float(status["novelty"]) > 1) == (DiagnosticStatus.WARN, True)
+    assert np.median(lowered) < 0.7 * np.median(confidence)

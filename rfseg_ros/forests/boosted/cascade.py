@@ -21,7 +21,7 @@ class Cascade:
     def __init__(self, grid: Grid, classes: int, pyramid_levels: Iterable[int]) -> None:
         levels = set(pyramid_levels)
         self.images = {level: WorkingImage(grid.at_level(level)) for level in levels | {NORMAL}}
-        self._maps = {level: FeatureMaps(grid.at_level(level), classes) for level in levels}
+        self.maps_by_level = {level: FeatureMaps(grid.at_level(level), classes) for level in levels}
         self._computed: set[int] = set()
         self._has_scores = False
 
@@ -36,7 +36,7 @@ class Cascade:
         # Other levels are not made from the frame, whose detail the training images lacked.
         if pyramid_level != NORMAL:
             image.fill_from(self.images[NORMAL])
-        self._maps[pyramid_level].fill(image.pixels)
+        self.maps_by_level[pyramid_level].fill(image.pixels)
         self._computed.add(pyramid_level)
 
     def begin_stage(self, pyramid_level: int, exit_threshold: int) -> Iterator[str]:
@@ -45,7 +45,7 @@ class Cascade:
             self.compute_features(pyramid_level)
             yield "features"
         previous = self.scores if self._has_scores else None
-        self.maps, self._has_scores = self._maps[pyramid_level], True
+        self.maps, self._has_scores = self.maps_by_level[pyramid_level], True
         self.scores, self.active = apply_auto_context(previous, self.maps, exit_threshold)
         yield "auto-context"
 

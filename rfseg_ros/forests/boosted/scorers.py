@@ -13,7 +13,7 @@ from rfseg_ros.grid.propagation import Changes, ScoreCache
 from rfseg_ros.grid.quadtree import Superpixels
 from rfseg_ros.grid.smoothing import smooth_to_edges
 from rfseg_ros.grid.upsampling import Upsampled, upsample_scores
-from rfseg_ros.grid.working_image import Grid, WorkingImage
+from rfseg_ros.grid.working_image import COARSE, Grid, WorkingImage
 
 
 class _BoostedScorer:
@@ -21,6 +21,7 @@ class _BoostedScorer:
         self._levels = sorted({stage.pyramid_level for stage in stages})
         self._cascade = Cascade(grid, stages[0].leaves.shape[2], self._levels)
         self._stages = [StageScorer(stage, grid) for stage in stages]
+        self.coarse_maps = self._cascade.maps_by_level.get(COARSE)
 
     def resample(self, frame: Array) -> WorkingImage:
         return self._cascade.resample(frame)

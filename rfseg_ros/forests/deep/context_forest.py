@@ -12,6 +12,7 @@ from rfseg_ros.forests.deep.channels import FIRST_CLASS
 from rfseg_ros.forests.deep.forest import DeepForest
 from rfseg_ros.forests.deep.strided_grid import average_trees, integrate_class_maps, strided_grid
 from rfseg_ros.forests.deep.traversal import Traversal, at_roots
+from rfseg_ros.grid.feature_maps import FeatureMaps
 from rfseg_ros.grid.scores import in_lanes
 from rfseg_ros.grid.upsampling import Upsampled, upsample_probabilities
 from rfseg_ros.grid.working_image import Grid, WorkingImage
@@ -57,6 +58,7 @@ class ContextScorer:
     """Its stages are the trees' levels, and its scores are probabilities in 255ths."""
 
     scores: Array
+    coarse_maps: FeatureMaps | None = None
 
     def __init__(self, grid: Grid, forest: ContextForest, stride: int) -> None:
         self._trees, self._distributions = forest.trees, in_lanes(forest.distributions)

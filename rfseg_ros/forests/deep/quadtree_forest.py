@@ -62,6 +62,7 @@ class QuadtreeScorer:
     """Its scores are probabilities in 255ths."""
 
     largest_block = PAPER_LARGEST_BLOCK
+    coarse_maps: FeatureMaps | None = None
 
     def __init__(self, grid: Grid, forest: DeepForest, trees: int, baseline_stride: int) -> None:
         self.grid, self._baseline_stride = grid, baseline_stride

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from rfseg_ros.errors import FRAME_FAULTS
@@ -20,6 +21,7 @@ _TOLERATED_LOSS = 0.1  # of the frames received; a stall of the host looks like 
 _IDLE = 0.005  # seconds
 _MOSTLY_BLIND = 0.5  # of a frame
 _MOST_TOPICS_LISTED = 10
+_NOVELTY = "novelty"
 DROPPING = "Dropping frames"
 
 
@@ -121,6 +123,11 @@ class Health:
             else:
                 self._blindness = Finding(WARN, f"The camera is {share:.0%} blind: {cause}")
 
+    def note_novelty(self, novelty: float) -> None:
+        """Of each frame that is answered. It is 0 if the model cannot tell."""
+        if novelty:
+            self.note(_NOVELTY, novelty, median)
+
     def note(self, key: str, value: float, summarise: Summarise) -> None:
         """Report under `key` a summary of each period's values."""
         with self._lock:
@@ -163,6 +170,8 @@ class Health:
         found = [Finding(ERROR, links.wrong_type)] if links.wrong_type else []
         if self._blindness:
             found.append(self._blindness)
+        if _NOVELTY in self._notes and median(self._notes[_NOVELTY][1]) > 1:
+            found.append(Finding(WARN, "The scene is unlike the model's training images"))
         silence, limit = self._clock() - self._last_frame, settings.max_latency_ms
         if silence > settings.input_timeout or not self._received:
             level = level_of_silence(silence, settings.input_timeout)

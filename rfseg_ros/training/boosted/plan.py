@@ -60,7 +60,7 @@ def plan_cascade(examples: Examples, settings: TrainingSettings) -> list[StageSp
 
     Noisy labels have no fine detail to teach, so they get no fine stage, and a larger coarse one.
     """
-    pixels = examples.whole_pixels or examples.class_pixels.sum()
+    pixels = examples.whole_pixels or examples.own.class_pixels.sum()
     size = bisect(_SIZES, pixels / (MOST_CELLS * CELL**2))
     budget, minibatches = _FULL_BUDGET if size else _MIDDLE_BUDGET, _MINIBATCHES[size]
     if examples.whole_pixels:

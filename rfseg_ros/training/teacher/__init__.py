@@ -1,0 +1,1 @@
+"""A pretrained network that labels frames for the forest to learn from."""
