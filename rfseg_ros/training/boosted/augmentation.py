@@ -23,6 +23,7 @@ from rfseg_ros.training.examples import Examples
 from rfseg_ros.training.folds import assign_folds
 
 _BALANCE = 0.35  # a cell's chance to be drawn is its class's frequency to minus this power
+_TAUGHT_BALANCE = 0.2  # a teacher's labels favour the rare classes already
 _STILL_CHANCE = 0.3
 _PASTE_CHANCE = 0.35
 _RARE_SHARE = 0.03
@@ -62,7 +63,7 @@ class Augmenter(threading.local):
         self._buffer = blank_buffer(*self._size)
         pixels = examples.class_pixels
         cells_an_image = pixels / CELL**2 / len(examples.pairs)
-        weights = np.maximum(pixels, 1) ** -_BALANCE
+        weights = np.maximum(pixels, 1) ** -(_TAUGHT_BALANCE if examples.labelled else _BALANCE)
         # An average sample's chances add up to 1, however sparse its labels are.
         self._chances = np.zeros(UNLABELED + 1, np.float32)
         self._chances[: len(pixels)] = weights / (weights * cells_an_image).sum()
