@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,9 +8,12 @@ from rfseg_ros.training.boosted.plan import plan_cascade
 from rfseg_ros.training.examples import Examples
 
 
+def examples_of(images):
+    return Examples((), None, [], np.array([images * 480 * 360 / 2] * 2))
+
+
 def plan(images, **settings):
-    examples = Examples((), None, [], np.array([images * 480 * 360 / 2] * 2))
-    return plan_cascade(examples, TrainingSettings(**settings))
+    return plan_cascade(examples_of(images), TrainingSettings(**settings))
 
 
 def test_the_cascade_grows_with_the_data_but_its_real_time_stages_do_not():
@@ -34,3 +39,9 @@ def test_noisy_labels_get_a_larger_coarse_stage_more_samples_and_no_fine_stage()
     assert noisy[0].trees > usual[0].trees
     assert noisy[1].trees == usual[1].trees
     assert noisy[0].budget.minibatch_samples > usual[0].budget.minibatch_samples
+
+
+def test_a_teachers_frames_add_no_stage_but_train_the_real_time_ones_fully():
+    few, many = examples_of(5), examples_of(367)
+    taught = plan_cascade(replace(many, labelled=few), TrainingSettings())
+    assert taught == [*plan(367)[:2], plan(5)[2]]

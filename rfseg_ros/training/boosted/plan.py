@@ -4,7 +4,7 @@ from bisect import bisect
 from typing import NamedTuple
 
 from rfseg_ros.grid.working_image import CELL, COARSE, FINE, NORMAL
-from rfseg_ros.settings import REALTIME_STAGES, TrainingSettings
+from rfseg_ros.settings import MAX_STAGES, REALTIME_STAGES, TrainingSettings
 from rfseg_ros.training.boosted.class_weights import parse_class_weights
 from rfseg_ros.training.examples import MOST_CELLS, Examples
 
@@ -56,35 +56,48 @@ def plan_cascade(examples: Examples, settings: TrainingSettings) -> list[StageSp
     """A coarse stage, then normal ones, and to end with a fine one, or from five stages on two.
 
     The real-time stages are small for any data, and the rest grow with it. For validation, the
-    cascade has the shape that all examples would get, and a smaller budget.
+    cascade has the shape that all examples would get, and a smaller budget. A teacher's frames
+    add no stage, but many of them give the real-time stages the full budget.
 
     Noisy labels have no fine detail to teach, so they get no fine stage, and a larger coarse one.
     """
-    pixels = examples.whole_pixels or examples.own.class_pixels.sum()
-    size = bisect(_SIZES, pixels / (MOST_CELLS * CELL**2))
+    size = _size_of(examples.whole_pixels or examples.own.class_pixels.sum())
     budget, minibatches = _FULL_BUDGET if size else _MIDDLE_BUDGET, _MINIBATCHES[size]
+    budgets = [(budget, minibatches)] * MAX_STAGES
     if examples.whole_pixels:
-        budget, minibatches = _MIDDLE_BUDGET if size else _SMALL_BUDGET, minibatches // 2
-    if noisy := settings.noisy_labels:
-        budget = budget.for_noisy_labels()
+        budgets = [(_MIDDLE_BUDGET if size else _SMALL_BUDGET, minibatches // 2)] * MAX_STAGES
+    elif _size_of(examples.class_pixels.sum()) == len(_SIZES):
+        budgets[:REALTIME_STAGES] = [(_FULL_BUDGET, _MINIBATCHES[-1])] * REALTIME_STAGES
+    noisy = settings.noisy_labels
     weights = parse_class_weights(settings.class_weights, examples.classes)
+    specs: list[StageSpec] = []
 
-    def spec(pyramid_level: int, exit_threshold: int, trees: int) -> StageSpec:
+    def add(pyramid_level: int, exit_threshold: int, trees: int) -> None:
+        budget, minibatches = budgets[len(specs)]
+        budget = budget.for_noisy_labels() if noisy else budget
         trees, refits = settings.trees or trees, settings.trees or minibatches
-        return StageSpec(pyramid_level, exit_threshold, trees, refits, budget, weights, noisy)
+        specs.append(
+            StageSpec(pyramid_level, exit_threshold, trees, refits, budget, weights, noisy)
+        )
 
     count = settings.stages or _FEWEST_STAGES + size
-    first_trees = _NOISY_COARSE_TREES if noisy else _QUICK_TREES
-    specs = [spec(COARSE, 255, first_trees) if count > 1 else spec(NORMAL, 255, _QUICK_TREES)]
+    if count > 1:
+        add(COARSE, 255, _NOISY_COARSE_TREES if noisy else _QUICK_TREES)
+    else:
+        add(NORMAL, 255, _QUICK_TREES)
     for index in range(1, count):
         if index < REALTIME_STAGES:
-            specs.append(spec(NORMAL, _QUICK_EXIT_THRESHOLD, _QUICK_TREES))
+            add(NORMAL, _QUICK_EXIT_THRESHOLD, _QUICK_TREES)
         elif noisy:
-            specs.append(spec(NORMAL, _EXIT_THRESHOLD, _NOISY_LATER_TREES))
+            add(NORMAL, _EXIT_THRESHOLD, _NOISY_LATER_TREES)
         elif index + 1 == count:
-            specs.append(spec(FINE, _EXIT_THRESHOLD, _LAST_TREES[size]))
+            add(FINE, _EXIT_THRESHOLD, _LAST_TREES[size])
         elif index + 2 == count and index > REALTIME_STAGES:
-            specs.append(spec(FINE, _EXIT_THRESHOLD, _LAST_TREES[size] // 2))
+            add(FINE, _EXIT_THRESHOLD, _LAST_TREES[size] // 2)
         else:
-            specs.append(spec(NORMAL, _EXIT_THRESHOLD, _MIDDLE_TREES))
+            add(NORMAL, _EXIT_THRESHOLD, _MIDDLE_TREES)
     return specs
+
+
+def _size_of(pixels: int) -> int:
+    return bisect(_SIZES, pixels / (MOST_CELLS * CELL**2))

@@ -1,6 +1,8 @@
 """The frozen network. Nothing else imports torch."""
 
 import hashlib
+import json
+from pathlib import Path
 from typing import Any, Protocol
 
 import cv2
@@ -11,6 +13,7 @@ from rfseg_ros.errors import InputError
 
 PATCHES = 1200  # of an image; the time grows faster than their number
 _USUAL_PATCH = 32  # pixels: the stride of a convolutional network
+_FILES = ["config.json", "preprocessor_config.json", "model.safetensors"]
 
 
 class Network(Protocol):
@@ -26,20 +29,23 @@ class PretrainedNetwork:
     def __init__(self, name: str) -> None:
         import torch
         import transformers
+        from huggingface_hub import snapshot_download
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         try:
-            processing, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
+            folder = Path(name)
+            if not folder.is_dir():
+                folder = Path(snapshot_download(name, allow_patterns=_FILES))
+            transformers.logging.set_verbosity_error()
+            transformers.logging.disable_progress_bar()
+            processing = json.loads((folder / "preprocessor_config.json").read_bytes())
             # Weights in any other format are pickles, which are code too.
             model = transformers.AutoModel.from_pretrained(
-                name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+                folder, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
             )
         except Exception as error:  # the hub, HTTP and safetensors each raise several kinds
             raise InputError(
                 f"cannot load the teacher {name} ({_first_sentence(error)}); check its name and"
-                " the network connection, or give --teacher a folder with its config.json,"
-                " preprocessor_config.json and model.safetensors"
+                f" the network connection, or give --teacher a folder with {', '.join(_FILES)}"
             ) from error
         self._name = name
         self._mean = np.array(processing.get("image_mean", 0), np.float32)
@@ -78,4 +84,4 @@ class PretrainedNetwork:
 
 
 def _first_sentence(error: Exception) -> str:
-    return " ".join(str(error).split()).partition(". ")[0]
+    return str(error).strip().partition("\n")[0].partition(". ")[0]

@@ -22,6 +22,7 @@ _ROUNDS, _FRAMES_A_ROUND = 3, 40
 _PIXELS = 30_000  # that are drawn from the labelled images, and again from each round's frames
 _BALANCE = 0.45  # a pixel's chance to be drawn is its class's frequency to minus this power
 _FIRST_L2, _LATER_L2 = 0.08, 0.025
+_AT_ONCE = 40  # images in memory while they are filled in
 _SPARSE = 0.5  # the share of unlabeled pixels from which an image is filled in
 
 
@@ -64,7 +65,8 @@ class Teacher:
             return image, labels
 
         with all_cores() as workers:
-            yield from workers.map(fill, range(len(examples)))
+            for first in range(0, len(examples), _AT_ONCE):
+                yield from workers.map(fill, range(len(examples))[first : first + _AT_ONCE])
 
     def label(self, image: Array, shape: tuple[int, ...] = ()) -> Array:
         """uint8 class ids, of the image's height and width or else of `shape`."""

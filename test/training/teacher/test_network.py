@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -88,3 +90,17 @@ def test_a_network_that_is_not_for_images_is_refused(tmp_path):
     loaded = PretrainedNetwork(save(tmp_path, transformers.BertConfig(vocab_size=4, **VIT)))
     with pytest.raises(InputError, match="gives no features"):
         loaded(np.zeros((8, 8, 3), np.uint8))
+
+
+def test_without_a_connection_one_line_says_what_to_do(dataset, tmp_path):
+    command = ["train", dataset, "-o", tmp_path / "model.npz", "--unlabelled"]
+    process = subprocess.run(
+        [sys.executable, "-m", "rfseg_ros", *command],
+        env={**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    [line] = process.stderr.splitlines()
+    assert process.returncode == 1
+    assert f"cannot load the teacher {DEFAULT_TEACHER}" in line
+    assert "give --teacher a folder" in line
