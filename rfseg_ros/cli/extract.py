@@ -124,6 +124,8 @@ def _load_predictor(arguments: Namespace) -> "Predictor | None":
 
     if arguments.teacher:
         dataset, camera = arguments.dataset or arguments.output, common.camera_settings(arguments)
+        if not dataset.exists():
+            raise InputError(f"label some frames in {dataset} first, or name others with --dataset")
         return TeacherPredictor(arguments.teacher, dataset, arguments.unpainted, camera)
     common.state_terms(arguments.model, model := load_model(arguments.model))
     return ForestPredictor(model)
@@ -149,4 +151,4 @@ def _write_for_labelme(predictor: "Predictor", images: list[Path]) -> None:
             warn(f"{drawing} exists, and is kept")
         else:
             write_prediction(path, predictor.predict(read_image(path)), predictor.classes)
-    print("Wrote their predictions beside them. Each counts as labels once you have corrected it")
+    print("Wrote their predictions. After any change, all of a prediction counts as your labels")

@@ -36,11 +36,8 @@ def print_validation(validation: "Validation") -> None:
         print(f"Images that nearly equal an earlier one, and count as it: {validation.duplicates}")
     if validation.comparison:
         alone, taught, trust = validation.comparison
-        print(
-            f"mIoU is {taught:.1f} with the teacher's labels and {alone:.1f} without,"
-            f" so {_describe_trust(trust)}"
-        )
-
-
-def _describe_trust(trust: float) -> str:
-    return f"they make up to {trust:.0%} of the training samples" if trust else "they are not used"
+        print(f"mIoU is {taught:.1f} with the teacher and {alone:.1f} without it.")
+        if trust:
+            print(f"The teacher therefore supplies up to {trust:.0%} of the training samples.")
+        else:
+            print("The teacher is therefore not used.")

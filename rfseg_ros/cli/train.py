@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
         action="extend",
         metavar="RECORDING",
         help="also learn from a teacher's labels of these bags, videos or folders, and of the"
-        " dataset's images without labels",
+        " dataset's images without labels; give the dataset before it",
     )
     common.add_topic(parser)
     parser.add_argument("--teacher", metavar="NAME_OR_FOLDER", help=common.TEACHER_HELP)
@@ -105,6 +105,8 @@ def _print_summary(examples: "Examples") -> None:
     (width, height), count = examples.grid.working_size, len(examples.pairs)
     total, in_images = examples.class_pixels.sum(), (examples.count_pixels() > 0).sum(axis=0)
     print(f"{count} images at {width}x{height}, {total / (count * width * height):.1%} labelled")
+    if examples.corrected:
+        print(f"Corrected predictions, whose every shape is learnt: {len(examples.corrected)}")
     rows = [
         (name, images, pixels, f"{pixels / total:.2%}")
         for (name, _), images, pixels in zip(

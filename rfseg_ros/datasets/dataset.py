@@ -22,6 +22,7 @@ class Dataset:
     def __init__(self, layout: Layout, labelmap: Labelmap, camera: CameraSettings | None) -> None:
         self.labelmap, self.split, self.pairs = labelmap, layout.split, layout.labels.pairs
         self.strays = layout.labels.strays
+        self.began_as_prediction = layout.labels.began_as_prediction
         self.unlabelled = list(layout.labels.unlabelled)
         """Its images without a label file."""
         self._layout = layout

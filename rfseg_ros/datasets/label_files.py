@@ -48,8 +48,9 @@ def find_labels(source: Source, may_lack: bool = False) -> Format:
     if texts and source.labels:
         raise InputError(f"the YOLO labels in {source.labels} have no images; pass --images")
     raise InputError(
-        f"{source.folder} has no labels: expected the folders images and labels, or an export from"
-        " labelme, CVAT, Roboflow or Label Studio; --images and --labels name other folders"
+        f"{source.folder} has no labels: expected the folders images and labels, labelme's files"
+        " beside the images, or an export from CVAT, Roboflow or Label Studio; --images and"
+        " --labels name other folders"
     )
 
 
@@ -106,10 +107,10 @@ def _read_drawings(source: Source, images: Files, drawings: Files) -> Drawings:
 def _without_predictions(drawings: Files) -> Files:
     kept = {key: path for key, path in drawings.items() if not is_unchanged_prediction(path)}
     if unchanged := [path for key, path in drawings.items() if key not in kept]:
-        cause = f"{len(unchanged)} predictions are as the model wrote them, from {unchanged[0]} on"
+        which = f"{len(unchanged)} in all, and the first is {unchanged[0]}"
         if not kept:
-            raise InputError(f"there are no labels, as all {cause}; correct them in labelme")
-        warn(f"{cause}; they count as labels once you have changed them")
+            raise InputError(f"there are only predictions that nobody has corrected: {which}")
+        warn(f"predictions that nobody has corrected do not count as labels: {which}")
     return kept
 
 

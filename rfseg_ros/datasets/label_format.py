@@ -35,6 +35,10 @@ class Format(ABC):
     def has_shapes_of(self, entry: Entry) -> bool:
         """Whether the class is known to have been painted."""
 
+    def began_as_prediction(self, pair: Pair) -> bool:
+        """Whether the user has only corrected what a model drew, as far as is known."""
+        return False
+
     def usual_unpainted(self, entries: Sequence[Entry], had_rest: bool) -> Unpainted | None:
         """What unpainted pixels mean, or None if the class list alone decides.
 

@@ -15,6 +15,7 @@ from rfseg_ros.arrays import Array
 from rfseg_ros.datasets.class_lists import Entry
 from rfseg_ros.datasets.label_format import Format, Pair, Size, check_size
 from rfseg_ros.datasets.labelmap import VOID_NAMES, Labelmap, key, tidy
+from rfseg_ros.datasets.predictions import is_prediction
 from rfseg_ros.datasets.text import expecting, read_text
 from rfseg_ros.datasets.unpainted import Unpainted
 from rfseg_ros.errors import InputError
@@ -34,6 +35,9 @@ class Drawings(Format):
 
     def has_shapes_of(self, entry: Entry) -> bool:
         return any(key(entry.name) in map(key, Drawing(path).names) for path in self.paths)
+
+    def began_as_prediction(self, pair: Pair) -> bool:
+        return is_prediction(pair[1])
 
     def usual_unpainted(self, entries: Sequence[Entry], had_rest: bool) -> Unpainted | None:
         """The tutorial's scribbles and sample patches say nothing about what lies between them."""

@@ -80,11 +80,15 @@ def _join(outline: Array, hole: Array) -> Array:
     return np.vstack([outline[: outer + 1], hole[inner:], hole[: inner + 1], outline[outer:]])
 
 
+def is_prediction(path: Path) -> bool:
+    return f'"{_CHECKSUM}"' in read_text(path)
+
+
 def is_unchanged_prediction(path: Path) -> bool:
-    if _CHECKSUM not in (text := read_text(path)):
+    if not is_prediction(path):
         return False
     with expecting(path, "as labelme saves it"):
-        content = json.loads(text)
+        content = json.loads(read_text(path))
         return content.get(_CHECKSUM) == _checksum(content["shapes"])
 
 

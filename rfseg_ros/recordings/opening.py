@@ -32,6 +32,8 @@ def open_recording(path: Path, topic: str = "", camera: CameraSettings | None = 
         raise InputError(f"{path} is not a bag, so it has no topic {topic}")
     if not any(map(is_image, files)) and (inner := [e for e in files if (e / _METADATA).exists()]):
         raise InputError(f"{path} holds no images; name a bag in it, such as {inner[0]}")
+    if not any(map(is_image, files)) and (images := path / "images").is_dir():
+        raise InputError(f"{path} is a dataset, not a recording; name a folder such as {images}")
     if path.is_dir() or is_image(path):
         return Photographs(path, list_images(path) if path.is_dir() else [path], camera)
     from rfseg_ros.recordings.video import Video

@@ -80,10 +80,11 @@ class FrameWarnings:
     """Counts the blind and the unfamiliar frames, for a warning of each at the end."""
 
     def __init__(self) -> None:
-        self.blind = self.unfamiliar = 0
+        self.blind = self.unfamiliar = self._frames = 0
         self._first_blind = self._first_unfamiliar = ""
 
     def add(self, name: str, result: Result) -> None:
+        self._frames += 1
         if result.blindness:
             self.blind += 1
             self._first_blind = self._first_blind or f"{name}, where {result.blindness}"
@@ -99,6 +100,6 @@ class FrameWarnings:
             )
         if self.unfamiliar:
             warn(
-                f"{self.unfamiliar} frames are unlike the model's training images, so their"
-                f" confidence is lowered; the first is {self._first_unfamiliar}"
+                f"{self.unfamiliar} of {self._frames} frames are unlike the model's training"
+                f" images, so their masks may be wrong; the first is {self._first_unfamiliar}"
             )

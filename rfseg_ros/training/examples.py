@@ -37,6 +37,7 @@ class Examples:
     whole_pixels: int = 0  # if validation has held images out, the labelled pixels of all
     labelled: "Examples | None" = None  # the user's own, if a teacher has added to them
     unlabelled: Sequence[Path] = ()  # the dataset's other images
+    corrected: Sequence[int] = ()  # the pairs whose labels began as a model's prediction
 
     @property
     def own(self) -> "Examples":
@@ -76,22 +77,24 @@ def load_examples(
     sample = islice(dataset.pairs, 0, None, max(len(dataset) // _SIZE_SAMPLE, 1))
     grid = choose_grid([dataset.read(pair)[1].shape for pair in sample], most_cells)
     pairs, class_pixels = DiskCache(*grid.working_size, folder), np.zeros(len(classes), np.int64)
-    blank = []
-    for (path, _), (image, labels) in zip(dataset.pairs, progress(dataset, "reading"), strict=True):
+    unlabelled, corrected = list(dataset.unlabelled), []
+    for pair, (image, labels) in zip(dataset.pairs, progress(dataset, "reading"), strict=True):
         labels = cv2.resize(labels, grid.working_size, interpolation=cv2.INTER_NEAREST_EXACT)
         if (labels != UNLABELED).any():
             image = cv2.resize(image, grid.working_size, interpolation=cv2.INTER_AREA)
+            if dataset.began_as_prediction(pair):
+                corrected.append(len(pairs))
             pairs.append(image, labels)
             class_pixels += count_labels(labels, len(classes))
-        elif path:
-            blank.append(path)
+        elif path := pair[0]:
+            unlabelled.append(path)
     if (present := np.count_nonzero(class_pixels)) < 2:
         raise InputError(
             f"training needs labels of at least 2 classes, but has {present} (255 is ignored)"
         )
     in_colour = any(has_colour(image) for image, _ in pairs)
     return Examples(
-        classes, grid, pairs, class_pixels, in_colour, unlabelled=[*dataset.unlabelled, *blank]
+        classes, grid, pairs, class_pixels, in_colour, unlabelled=unlabelled, corrected=corrected
     )
 
 

@@ -18,11 +18,15 @@ def hold_out(examples: Examples) -> tuple[Array, Array]:
     """The images that the validation's model learns from, and those that score it.
 
     The second have one image of each held-out group, and no duplicate among the first.
+    Corrected predictions are held out only if there is nothing else, as they flatter the model.
     """
     groups, fingerprints = examples.groups, examples.fingerprints
     _, firsts = np.unique(groups, return_index=True)
-    kept_groups, held_groups = hold_out_blocks(len(firsts))
-    kept, held = np.flatnonzero(np.isin(groups, kept_groups)), firsts[held_groups]
+    if len(drawn := np.setdiff1d(firsts, examples.corrected)):
+        firsts = drawn
+    kept_firsts, held_firsts = hold_out_blocks(len(firsts))
+    left_out = groups[np.delete(firsts, kept_firsts)]
+    kept, held = np.flatnonzero(~np.isin(groups, left_out)), firsts[held_firsts]
     # An image can be near the firsts of two groups.
     return kept[~have_duplicates(fingerprints[kept], fingerprints[held])], held
 

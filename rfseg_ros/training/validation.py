@@ -63,6 +63,7 @@ def validate(
         examples,
         pairs=Selection(examples.pairs, kept),
         class_pixels=pixels[kept].sum(axis=0),
+        corrected=(),
         whole_pixels=int(pixels.sum()),
     )
     held_out = Selection(examples.pairs, held)

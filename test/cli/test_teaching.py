@@ -15,6 +15,8 @@ from rfseg_ros.datasets.predictions import write_prediction
 from rfseg_ros.datasets.synthetic_street import CLASSES
 from rfseg_ros.datasets.writing import write_dataset
 from rfseg_ros.labels import LabelClass
+from rfseg_ros.training import validation
+from rfseg_ros.training.examples import load_examples
 
 QUICK = "--stages", 2, "--trees", 8
 
@@ -26,11 +28,12 @@ def field(drive, tmp_path):
     return tmp_path / "field"
 
 
-def test_a_second_round_needs_no_network(rfseg, field, teacher_network, tmp_path):
+def test_a_second_round_needs_no_network(rfseg, field, teacher_network, tmp_path, monkeypatch):
+    monkeypatch.setattr(validation, "choose_trust", lambda *_: 0.5)
     (tmp_path / "private/net").mkdir(parents=True)
     command = "train", "field", "-o", "f.npz", "--unlabelled", "flight", *QUICK, "--overwrite"
     printed = rfseg(*command, "--notes", "Ours.", "--teacher", tmp_path / "private/net")
-    assert "with the teacher's labels and" in printed
+    assert "supplies up to 50%" in printed
     assert "all 4 images and 13 model-labelled frames" in printed
     notes = json.loads(rfseg("info", "f.npz", "--json"))["notes"]
     assert notes == "Ours. It also learnt from 13 model-labelled frames; their teacher was net."
@@ -38,6 +41,16 @@ def test_a_second_round_needs_no_network(rfseg, field, teacher_network, tmp_path
     rfseg(*command, "--no-holdout")
     rfseg("extract", "flight", "-o", "more", "-n", 2, "--teacher", "--dataset", "field")
     assert teacher_network.calls == 2 * 4 + 13
+
+
+def test_unfamiliar_frames_are_reported_and_picked_first(rfseg, drive, model_path, tmp_path):
+    images = [drive.frame(each)[0] for each in range(500, 700, 40)]
+    images[2] = cv2.GaussianBlur(images[2], (1, 9), 0)
+    write_bag(tmp_path / "shaken", images)
+    rfseg("segment", "shaken", "-o", "masks", "--model", model_path)
+    assert "1 of 5 frames are unlike the model's training images" in rfseg.warnings
+    rfseg("extract", "shaken", "-o", "more", "-n", 1, "--model", model_path)
+    assert len(list(tmp_path.glob("more/images/*_000002.png"))) == 1
 
 
 def test_the_datasets_own_unlabelled_images_count(rfseg, field, teacher_network, capsys):
@@ -63,6 +76,8 @@ def test_with_nothing_to_label_the_teacher_is_not_used(rfseg, field, teacher_net
         ("extract flight -o field --teacher", 'run `pip install ".[teacher]"`'),
         ("train field -o f.npz --unlabelled flight lost.mcap", "lost.mcap does not exist"),
         ("train field -o f.npz --topic /image", "a topic needs a bag"),
+        ("train flight -o f.npz --unlabelled field", "such as field/images"),
+        ("extract flight -o new --teacher", "label some frames in new first"),
         ("extract flight -o more --labelme", "--labelme needs a --model or --teacher"),
         ("extract flight -o more --dataset field", "--dataset needs --teacher"),
     ],
@@ -87,7 +102,7 @@ def test_extract_finds_what_the_teacher_doubts_and_predicts_it(
     assert f"SegmentationClass/{drawing.stem}.png" in ZipFile("more/predictions.zip").namelist()
 
     assert main(["train", "more", "-o", "m.npz"]) == 1
-    assert "predictions are as the model wrote them" in capsys.readouterr().err
+    assert "only predictions that nobody has corrected" in capsys.readouterr().err
     content = json.loads(drawing.read_text())
     content["shapes"][0]["points"][0][0] += 1
     drawing.write_text(json.dumps(content))
@@ -115,5 +130,6 @@ def test_polygons_give_the_mask_again_with_its_holes_and_islands(tmp_path, first
     [(_, labels)] = dataset = open_dataset(tmp_path)
     assert [each.name for each in dataset.labelmap.classes] == [first, "path"]
     assert (labels == mask).mean() > 0.97
+    assert load_examples(dataset).corrected == [0]
     assert dataset.unlabelled == [tmp_path / "unchanged.png"]
-    assert "1 predictions are as the model wrote them" in capsys.readouterr().err
+    assert "do not count as labels: 1 in all" in capsys.readouterr().err

@@ -111,3 +111,10 @@ def test_the_disk_cache_gives_back_what_it_was_given_and_leaves_no_file(rng, tmp
         disk_cache.append(each[..., :3], each[..., 3])
     assert np.array_equal(list(map(np.dstack, disk_cache)), given)
     assert not list(tmp_path.iterdir())
+
+
+def test_corrected_predictions_are_held_out_only_if_there_is_nothing_else():
+    examples = examples_of([LIGHT] * 8)
+    kept, held = hold_out(replace(examples, corrected=[1, 2, 3, 4, 5]))
+    assert (kept.tolist(), held.tolist()) == ([0, 1, 2, 3, 4, 5, 7], [6])
+    assert np.array_equal(hold_out(replace(examples, corrected=range(8)))[1], hold_out(examples)[1])

@@ -31,8 +31,10 @@ class PretrainedNetwork:
         import transformers
         from huggingface_hub import snapshot_download
 
+        folder = Path(name)
+        if not folder.is_dir() and (folder.exists() or name.startswith((".", "/", "~"))):
+            raise InputError(f"the teacher {name} is not a folder")
         try:
-            folder = Path(name)
             if not folder.is_dir():
                 folder = Path(snapshot_download(name, allow_patterns=_FILES))
             transformers.logging.set_verbosity_error()

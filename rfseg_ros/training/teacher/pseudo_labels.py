@@ -69,6 +69,7 @@ class PseudoLabeller:
             pairs=Selection(pairs, np.arange(len(pairs)).repeat(repeats)),
             class_pixels=repeats @ np.array(pixels),
             labelled=labelled,
+            corrected=(),
         )
 
     def _are_near(self, held_out: Sequence[Example], progress: Progress) -> Array:

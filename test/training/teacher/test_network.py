@@ -86,6 +86,11 @@ def test_neither_a_models_code_nor_its_pickles_are_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_path_is_not_taken_for_a_name_on_the_hub(tmp_path):
+    with pytest.raises(InputError, match="is not a folder"):
+        PretrainedNetwork(str(tmp_path / "misspelt"))
+
+
 def test_a_network_that_is_not_for_images_is_refused(tmp_path):
     loaded = PretrainedNetwork(save(tmp_path, transformers.BertConfig(vocab_size=4, **VIT)))
     with pytest.raises(InputError, match="gives no features"):
