@@ -29,7 +29,7 @@ def scrambled(data, rng):
 
 def change_a_value(tree, rng):
     key = list(tree)[rng.integers(len(tree))] if isinstance(tree, dict) else rng.integers(len(tree))
-    if isinstance(tree[key], dict | list) and rng.random() < 0.85:
+    if isinstance(tree[key], dict | list) and tree[key] and rng.random() < 0.85:
         change_a_value(tree[key], rng)
     else:
         tree[key] = ODD_VALUES[rng.integers(len(ODD_VALUES))]

@@ -59,7 +59,8 @@ def test_evaluate_scores_times_and_draws_every_stage(rfseg, dataset, model, mode
     for stage, line in zip(stages, table, strict=True):
         number, *_, miou = line.split()
         assert (int(number), miou) == (stage["stage"], f"{stage['miou']:.1f}")
-        assert miou in (tmp_path / "c.svg").read_text()
+    # Which of the others have room for a label depends on their times.
+    assert miou in (tmp_path / "c.svg").read_text()
 
 
 @pytest.mark.parametrize(("method", "maps"), [("quadtree", 0), ("context", 4)])

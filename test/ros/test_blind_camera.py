@@ -52,7 +52,7 @@ def start_planner(rig):
 
 @pytest.mark.parametrize("name", ["segmentation_node", "anytime_node"])
 def test_blindness_is_an_error_until_the_first_good_frame(rig, frame, name):
-    send = start(rig, name)
+    send = start(rig, name, familiarity_check=False)  # street has never seen a rendered frame
     for blind, cause in blind_frames(frame).values():
         mask, confidence = send(blind)
         assert (mask.min(), confidence.max()) == (255, 0)
@@ -69,7 +69,7 @@ def test_blindness_is_an_error_until_the_first_good_frame(rig, frame, name):
 
 
 def test_identical_frames_and_lagging_stamps_are_warnings(rig, frame):
-    send, numbers = start(rig), count(1)
+    send, numbers = start(rig, familiarity_check=False), count(1)
 
     def reports(words, picture, stamp=None):
         send(picture, stamp)
@@ -113,8 +113,8 @@ def test_the_example_steers_to_the_road_and_stops_without_masks(rig, drive, mode
 
 
 @pytest.mark.parametrize("name", ["segmentation_node", "anytime_node"])
-def test_an_unfamiliar_scene_is_a_warning_with_a_low_confidence(rig, drive, name):
-    send, usual = start(rig, name), drive.frame(710)[0]
+def test_an_unfamiliar_scene_is_a_warning_with_a_low_confidence(rig, drive, model_path, name):
+    send, usual = start(rig, name, model=model_path), drive.frame(710)[0]
     _, confidence = send(usual)
     assert rig.status()["level"] == DiagnosticStatus.OK
     _, lowered = send(usual[::-1].copy())

@@ -63,7 +63,7 @@ def test_a_few_dots_teach_whole_frames_at_any_size(drive, rng):
     fitted = Teacher(features_of, [(image, dots)], frames, labels.max() + 1, rng)
     image, labels = drive.frame(120)
     assert (fitted.label(image) == labels).mean() > 0.9
-    assert (fitted.label(image, (288, 384))[::2, ::2] == labels).mean() > 0.9
+    assert (fitted.label(image, (432, 576))[1::3, 1::3] == fitted.label(image)).mean() > 0.999
     assert fitted.doubt(image) < fitted.doubt(255 - image)
 
 
