@@ -61,8 +61,8 @@ def test_a_few_dots_teach_whole_frames_at_any_size(drive, rng):
     dots = np.where(rng.random(labels.shape) < 0.02, labels, 255).astype(np.uint8)
     frames = [drive.frame(distance) for distance in (40, 80)]
     fitted = Teacher(features_of, [(image, dots)], frames, labels.max() + 1, rng)
-    image, labels = drive.frame(120)
-    assert (fitted.label(image) == labels).mean() > 0.9
+    unseen = map(drive.frame, (120, 160, 500))
+    assert np.mean([fitted.label(image) == labels for image, labels in unseen]) > 0.9
     assert (fitted.label(image, (432, 576))[1::3, 1::3] == fitted.label(image)).mean() > 0.999
     assert fitted.doubt(image) < fitted.doubt(255 - image)
 
