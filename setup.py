@@ -29,7 +29,7 @@ setup(
             "rosbags>=0.11.9,<0.12",
         ],  # reading a truncated bag uses its inner parts
         "plots": ["matplotlib>=3.5"],
-        "teacher": ["huggingface_hub", "torch>=2.6", "transformers>=4.56"],
+        "teacher": ["huggingface_hub", "torch>=2.7", "transformers>=4.56"],
         "rivals": ["onnxruntime"],
         "bench": [
             "lightgbm",

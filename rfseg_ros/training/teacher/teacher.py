@@ -27,7 +27,7 @@ _SPARSE = 0.5  # the share of unlabeled pixels from which an image is filled in
 
 
 class Teacher:
-    """The head is then fitted again in rounds, also to its own refined labels of some `frames`.
+    """The head learns from the `labelled` images, and then also from its own labels of `frames`.
 
     That self-training shows it the borders of things, which scribbles avoid.
     """
