@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -31,7 +32,6 @@ class BaseSegmenter(ABC, Generic[Group]):
         self.model = model
         self._given, self._settings = settings, self._resolve(settings)
         self._blind_check = BlindCheck(model.grid, model.low_texture, ignored)
-        self._coarse_maps = CoarseMaps(model.grid) if model.familiarity else None
         # Once glibc has freed a block this large, it keeps smaller ones for the next frame.
         np.empty(16 << 20, np.uint8)
 
@@ -74,9 +74,13 @@ class BaseSegmenter(ABC, Generic[Group]):
         self.reset()
         self._blind_check.warm_up()
 
+    @cached_property
+    def _coarse_maps(self) -> CoarseMaps:
+        return CoarseMaps(self.model.grid)
+
     def _judge_novelty(self, image: WorkingImage, maps: FeatureMaps | None) -> Novelty | None:
         """`maps` are the image's on the coarse level, if the forest has computed them."""
-        if self.model.familiarity and self._coarse_maps and self._settings.familiarity_check:
+        if self.model.familiarity and self._settings.familiarity_check:
             return self.model.familiarity.judge(maps or self._coarse_maps(image))
         return None
 
