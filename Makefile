@@ -7,7 +7,7 @@ READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 .PHONY: demo test venv street street-quadtree street-context trail
 
 demo: $(READY)
-	$(BIN)/rfseg demo $(if $(INPUT),"$$INPUT")
+	$(BIN)/rfseg demo $(if $(INPUT),"$$INPUT") $(if $(SCENE),--scene "$$SCENE")
 
 # A sourced ROS brings pytest plugins that are written for its own, older pytest.
 # Two workers, as node tests mostly wait.

@@ -1,4 +1,4 @@
-"""Semantic segmentation on one CPU thread. Only `train` and `evaluate` need OpenCV."""
+"""Semantic segmentation on one CPU thread. The segmenters need no OpenCV."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rfseg_ros.forests.model import Model
     from rfseg_ros.forests.model_file import load_model, save_model
     from rfseg_ros.ground.intrinsics import Intrinsics
+    from rfseg_ros.ground.landing import LandingSites
     from rfseg_ros.ground.mapper import GroundMapper
     from rfseg_ros.ground.poses import camera_mount
     from rfseg_ros.segmentation.anytime import AnytimeSegmenter
@@ -22,6 +23,7 @@ __all__ = [
     "GroundMapper",
     "InputError",
     "Intrinsics",
+    "LandingSites",
     "Model",
     "Result",
     "Segmenter",
@@ -39,6 +41,7 @@ _HOMES = {
     "save_model": "forests.model_file",
     "GroundMapper": "ground.mapper",
     "Intrinsics": "ground.intrinsics",
+    "LandingSites": "ground.landing",
     "camera_mount": "ground.poses",
     "AnytimeSegmenter": "segmentation.anytime",
     "Result": "segmentation.result",

@@ -12,6 +12,8 @@ DEFAULT_MODEL, DEFAULT_TEACHER = "street", "facebook/dinov2-small"
 REALTIME_STAGES, MAX_STAGES = 2, 32
 MAX_MESSAGE_PIXELS, MAX_FILE_PIXELS = 8192**2, 16384**2
 FEWEST_GROUND_CELLS, MOST_GROUND_CELLS = 5, 1000  # from the robot to the grid's edge
+VIEWS = "forward", "overhead"
+SCALES, WORKING_SIDES = (0.01, 2.0), (32, 2048)  # the least and the most
 _WIDEST_ANGLES = 2 * math.pi, 1.9, 2 * math.pi  # roll, pitch and yaw; more is meant as degrees
 
 
@@ -137,6 +139,19 @@ class TrainingSettings(Settings):
         "The trees of each stage; 0 suits them to the amount of data, or the paper.",
         limits=(0, 1024),
     )
+    view: str = setting(
+        "auto",
+        "Whether the camera looks ahead, or down at any heading; auto decides from the labels.",
+        choices=("auto", *VIEWS),
+    )
+    size: str = setting(
+        "", "The size at which images are labelled, such as 960x540; unset, at most about 480x360."
+    )
+    scale: float = setting(
+        0.0,
+        "Label images of any size at this share of their resolution, in place of a fixed size.",
+        limits=(0.0, SCALES[1]),
+    )
     context: bool = setting(True, "Let each stage read the class maps of the one before it.")
     class_weights: str = setting(
         "", "Make the labels of some classes count more or less, such as 'rock=3, sky=0.5'."
@@ -159,11 +174,28 @@ class TrainingSettings(Settings):
         for name, methods in _METHODS_WITH.items():
             if self.method not in methods:
                 self.refuse_changed([name], f"to the method {self.method}")
+        if self.working_size() and self.scale:
+            raise InputError("give either a size or a scale, not both")
+        if 0 < self.scale < SCALES[0]:
+            raise InputError(f"scale must be from {SCALES[0]} to {SCALES[1]}, not {self.scale}")
+
+    def working_size(self) -> tuple[int, int] | None:
+        """The width and height that `size` gives."""
+        if not self.size:
+            return None
+        match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", self.size)
+        least, most = WORKING_SIDES
+        if not match or not all(least <= int(side) <= most for side in match.groups()):
+            raise InputError(
+                f"size must be a width and a height from {least} to {most}, such as 960x540,"
+                f" not {self.size!r}; for larger images, give a scale"
+            )
+        return int(match[1]), int(match[2])
 
 
 _METHODS_WITH = {
     **dict.fromkeys(["stages", "context"], ("boosted", "context")),
-    **dict.fromkeys(["class_weights", "noisy_labels"], ("boosted",)),
+    **dict.fromkeys(["class_weights", "noisy_labels", "view", "size", "scale"], ("boosted",)),
     "lab": ("quadtree", "context"),
     **dict.fromkeys(["fixed_box", "gaussians", "superpixels"], ("quadtree",)),
 }
@@ -231,6 +263,15 @@ class GroundSettings(GridSettings):
         "auto",
         "Whether the ground is at the height of base_frame or of odom_frame, as for a UAV.",
         choices=("auto", "base", "odom"),
+    )
+
+
+@dataclass(frozen=True)
+class LandingSettings(Settings):
+    landing_radius: float = setting(
+        2.0,
+        "Announce a landing site only with free ground this many metres around it.",
+        limits=(0.01, 10000.0),
     )
 
 
@@ -356,9 +397,15 @@ class CommandSettings(Settings):
 NODE_GROUPS: dict[str, tuple[type[Settings], ...]] = {
     "segmentation_node": (NodeSettings, CameraSettings, SegmenterSettings),
     "anytime_node": (NodeSettings, CameraSettings, AnytimeSettings, DeadlineSettings),
-    "ground_node": (OperationSettings, GroundSettings, MountSettings, FrameSettings),
+    "ground_node": (
+        OperationSettings,
+        GroundSettings,
+        LandingSettings,
+        MountSettings,
+        FrameSettings,
+    ),
     "driver_node": (SteeringSettings, CommandSettings),
     "replay_node": (ReplaySettings, CameraSettings),
 }
 NODE_PARAMETERS = settings_in(*NODE_GROUPS["segmentation_node"], *NODE_GROUPS["anytime_node"])
-GROUND_PARAMETERS = settings_in(GroundSettings, MountSettings, FrameSettings)
+GROUND_PARAMETERS = settings_in(GroundSettings, LandingSettings, MountSettings, FrameSettings)

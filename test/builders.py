@@ -11,6 +11,7 @@ from rfseg_ros.forests.deep.context_forest import ContextForest
 from rfseg_ros.forests.deep.quadtree_forest import QuadtreeForest
 from rfseg_ros.forests.model import Model
 from rfseg_ros.grid.feature_maps import BORDER, IMAGE_MAPS, ZERO, FeatureMaps, count_feature_maps
+from rfseg_ros.grid.framing import Framing
 from rfseg_ros.grid.scores import blank_scores, to_probabilities
 from rfseg_ros.grid.working_image import NORMAL, Grid, WorkingImage
 from rfseg_ros.labels import LabelClass
@@ -39,14 +40,14 @@ def working_image(rng, grid):
     return image
 
 
-def filled_feature_maps(rng, grid, classes=2):
-    maps = FeatureMaps(grid, classes)
+def filled_feature_maps(rng, grid, classes=2, is_local=False):
+    maps = FeatureMaps(grid, classes, is_local)
     maps.fill(working_image(rng, grid).pixels)
     maps.fill_context(to_probabilities(random_scores(rng, grid, classes)))
     return maps
 
 
-def random_stage(rng, trees, classes, pyramid_level=NORMAL, first=False):
+def random_stage(rng, trees, classes, pyramid_level=NORMAL, first=False, is_local=False):
     maps = IMAGE_MAPS if first else count_feature_maps(classes)
     feature_offsets = rng.integers(-BORDER, BORDER + 1, (trees, DEPTH, 2, 3)).astype(np.int16)
     feature_offsets[..., 0] = rng.integers(maps, size=feature_offsets.shape[:-1])
@@ -54,16 +55,18 @@ def random_stage(rng, trees, classes, pyramid_level=NORMAL, first=False):
     feature_offsets[0, 0] = (0, -BORDER, -BORDER), (maps - 1, BORDER, BORDER)
     thresholds = rng.choice([0, 1, 10, 60, 128, 255], (trees, DEPTH)).astype(np.uint8)
     leaves = rng.integers(-128, 128, (trees, LEAVES, classes), np.int8)
-    return Stage(feature_offsets, thresholds, leaves, pyramid_level, 255 if first else 230)
+    return Stage(
+        feature_offsets, thresholds, leaves, pyramid_level, 255 if first else 230, is_local
+    )
 
 
-def random_model(rng, classes=3, grid=EVEN_GRID, pyramid_levels=(-1, 0, 0, 1), trees=5):
+def random_model(rng, classes=3, grid=EVEN_GRID, pyramid_levels=(-1, 0, 0, 1), trees=5, scale=0.0):
     names = tuple(LabelClass(f"class {index}", (index, 0, 255)) for index in range(classes))
     stages = (
-        random_stage(rng, trees, classes, pyramid_level, not at)
+        random_stage(rng, trees, classes, pyramid_level, not at, scale > 0)
         for at, pyramid_level in enumerate(pyramid_levels)
     )
-    return Model(names, grid, BoostedForest(tuple(stages)))
+    return Model(names, grid, BoostedForest(tuple(stages)), framing=Framing(scale=scale))
 
 
 def random_deep_model(rng, method, classes=3, grid=EVEN_GRID, trees=3, levels=5, sides=0):

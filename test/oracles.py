@@ -9,7 +9,7 @@ from rfseg_ros.grid.scores import SCORE_UNIT
 
 def feature_offset(maps, map_index, down, inwards):
     rows, columns = np.indices(maps.grid)
-    columns += np.where(columns < maps.grid.columns // 2, inwards, -inwards)
+    columns += np.where(maps.is_local | (columns < maps.grid.columns // 2), inwards, -inwards)
     return maps.values[map_index, BORDER + down + rows, BORDER + columns].astype(int)
 
 

@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 from blind_frames import blind_frames, partly_blind_frames
 
-from rfseg_ros import evaluate, load_model
+from rfseg_ros import evaluate, load_model, save_model, train
+from rfseg_ros.datasets.synthetic_fields import CLASSES as FIELD_CLASSES
+from rfseg_ros.datasets.synthetic_fields import countryside
 from rfseg_ros.datasets.synthetic_street import CLASSES, SyntheticStreet
 from rfseg_ros.datasets.writing import write_dataset
 from rfseg_ros.ros.harness.isolation import LOOPBACK_ONLY
@@ -145,6 +147,33 @@ def test_courses_drives_each_seed():
     [courses] = tables(printed)
     assert {seed: row[0] for seed, row in courses.items()} == {"100": "finished", "101": "finished"}
     assert re.search(f"2 of 2 finished, 0 collided; least clearance {NUMBER} m", printed)
+
+
+@pytest.fixture(scope="module")
+def fields(tmp_path_factory):
+    """A dataset of one scene, and a quick model of others."""
+    folder = tmp_path_factory.mktemp("fields")
+    write_dataset(folder / "train", FIELD_CLASSES, [countryside(n, 400) for n in range(4)], ".png")
+    write_dataset(folder / "test", FIELD_CLASSES, [countryside(9, 960)], ".png")
+    trained = train(folder, view="overhead", scale=1, stages=1, trees=8, holdout=False)
+    save_model(trained.model, folder / "model.npz")
+    return folder, folder / "model.npz"
+
+
+def test_overhead_scores_each_angle_and_times_each_size(fields):
+    angles, sizes = tables(run("overhead", *fields, SIZES=[(1000, 64)], TIMED_PIXELS=0))
+    expected = evaluate(load_model(fields[1]), fields[0])["miou"]
+    assert angles["0"][0] == f"{expected:.1f}"
+    assert all(abs(float(angles[each][0]) - expected) < 10 for each in ("30", "90", "180"))
+    assert all_match(NUMBER, sizes["1000x64"][1:3])
+
+
+def test_flights_judges_the_announced_circles(fields):
+    pytest.importorskip("rclpy")
+    [tiles] = tables(run("flights", *fields, ACROSS=1, FLIGHTS=2, FRAMES=2))
+    found, _, whole, inner, wrong = tiles["1"]
+    assert (found, wrong) == ("4 of 4", "0")
+    assert min(float(whole), float(inner)) > 95
 
 
 def test_teacher_compares_each_choice_of_labels(data, user_cache):

@@ -1,7 +1,8 @@
 """Run the nodes, each in its own process, and draw what came out.
 
-examples: rfseg demo             train a model, and let it steer a vehicle along a rendered road
-          rfseg demo drive.mp4   stream your own frames through the street model
+examples: rfseg demo                  train a model, and let it steer a simulated vehicle
+          rfseg demo --scene flight   train a model, and let it find a place to land
+          rfseg demo drive.mp4        stream your own frames through the street model
 
 The ROS processes talk over shared memory, so nothing leaves this machine.
 """
@@ -26,13 +27,16 @@ _RATE, _STREAMED_FRAMES = 30.0, 150
 _FRAMES = Setting(
     "frames",
     _STREAMED_FRAMES,
-    f"the most frames to send (default: {_STREAMED_FRAMES} of an input, or the whole course)",
+    f"the most frames to send (default: {_STREAMED_FRAMES} of an input, or the whole scene)",
     limits=(2, 100_000),
 )
 
 
 def configure(parser: ArgumentParser) -> None:
-    common.add_recording(parser, "a rendered drive")
+    common.add_recording(parser, "a rendered scene")
+    parser.add_argument(
+        "--scene", choices=("drive", "flight"), help="what to simulate (default: drive)"
+    )
     parser.add_argument("--model", help=f"{common.MODEL_HELP}, which an input defaults to")
     parser.add_argument("--frames", type=int, help=_FRAMES.description)
     parser.add_argument(
@@ -49,6 +53,8 @@ def run(arguments: Namespace) -> None:
 
     if arguments.frames is not None:
         _FRAMES.check(arguments.frames)
+    if arguments.scene and arguments.input:
+        raise InputError("give either an input or a --scene, not both")
     require_ros()
     picture, video = ((arguments.output / name).resolve() for name in ("demo.png", "demo.mp4"))
     if arguments.input and arguments.input.resolve() in (
@@ -61,6 +67,10 @@ def run(arguments: Namespace) -> None:
     with TemporaryDirectory() as scratch:
         if arguments.input:
             _stream(arguments, Path(scratch, "heard"), picture, video)
+        elif arguments.scene == "flight":
+            from rfseg_ros.cli.demo_flight import fly
+
+            fly(arguments.model, arguments.frames, Path(scratch), picture, video)
         else:
             from rfseg_ros.cli.demo_drive import drive
 

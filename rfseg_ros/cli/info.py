@@ -30,6 +30,8 @@ def run(arguments: Namespace) -> None:
             "bytes": size,
             "method": model.forest.method,
             "working_size": [width, height],
+            **model.framing._asdict(),
+            "view": model.view,
             "stages": [stage.facts for stage in stages],
             "classes": [{"id": id_, **each._asdict()} for id_, each in enumerate(model.classes)],
             "costs": dict(model.costs),
@@ -40,7 +42,11 @@ def run(arguments: Namespace) -> None:
         print(json.dumps(summary, indent=2))
         return
     print(f"{path} ({size / 1e6:.2f} MB)")
-    print(f"working size {width}x{height}, confidence {'' if is_calibrated else 'un'}calibrated")
+    scale, keeps_proportions = model.framing.scale, model.framing.keeps_proportions
+    size_text = f"scale {scale:g}" if scale else f"working size {width}x{height}"
+    print(f"{size_text}, confidence {'' if is_calibrated else 'un'}calibrated")
+    shapes = "keep their proportions" if keeps_proportions else "are stretched"
+    print(f"{model.view} view; frames of another shape {shapes}")
     if not model.familiarity:
         print("it cannot tell an unfamiliar scene")
     for stage in stages:

@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> None:
     recording.checks.model_in_colour = model.in_colour
     segmenter = _choose_segmenter(arguments, model, recording, ignored)
     is_overlay = suffix in _STILLS + _VIDEOS
-    least = None if is_overlay else model.grid.working_size
+    least = None if is_overlay else model.framing.least_size(model.grid)
     labelled = _one_ahead(_label(recording, segmenter, least))
     if Path(arguments.ignore_mask).expanduser().resolve() == output.resolve() and suffix:
         raise InputError(f"{output} is the ignore_mask; choose another output")

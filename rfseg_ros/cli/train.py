@@ -102,9 +102,11 @@ def _earlier_model(arguments: Namespace) -> "Model | None":
 
 
 def _print_summary(examples: "Examples") -> None:
-    (width, height), count = examples.grid.working_size, len(examples.pairs)
     total, in_images = examples.class_pixels.sum(), (examples.count_pixels() > 0).sum(axis=0)
-    print(f"{count} images at {width}x{height}, {total / (count * width * height):.1%} labelled")
+    size = _describe_size(examples)
+    print(f"{examples.images} images at {size}, {examples.labelled_share:.1%} labelled")
+    if examples.images < len(examples.pairs):
+        print(f"They are cut into {len(examples.pairs)} pieces, which count as images below")
     if examples.corrected:
         print(f"Corrected predictions, whose every shape is learnt: {len(examples.corrected)}")
     rows = [
@@ -118,3 +120,11 @@ def _print_summary(examples: "Examples") -> None:
         if images < _FEWEST_IMAGES or pixels < _FEWEST_PIXELS:
             warn(f"{name!r} has too few labels to learn well: {pixels} pixels in {images} images")
     print(flush=True)
+
+
+def _describe_size(examples: "Examples") -> str:
+    share = f"{examples.shrinkage:.0%} of their resolution"
+    if examples.framing.scale:
+        return share
+    width, height = examples.grid.working_size
+    return f"{width}x{height}, which is {share}"

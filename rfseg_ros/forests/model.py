@@ -10,11 +10,12 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.limits import check_can_be_halved
 from rfseg_ros.forests.protocol import Forest
 from rfseg_ros.grid.familiarity import Familiarity
+from rfseg_ros.grid.framing import MAX_GRID_SIDE, Framing
 from rfseg_ros.grid.low_texture import LowTexture
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.labels import LabelClass, check_classes
+from rfseg_ros.settings import SCALES, VIEWS
 
-MAX_GRID_SIDE = 512
 FINGERPRINT_BYTES = 32
 UNCALIBRATED = np.arange(256, dtype=np.uint8)[None]
 
@@ -36,6 +37,8 @@ class Model:
     costs: Costs = field(default_factory=dict)
     """The ground mapper's, unless its user gives others."""
     familiarity: Familiarity | None = None
+    framing: Framing = field(default_factory=Framing)
+    view: str = "forward"  # as it was trained
 
     def __post_init__(self) -> None:
         check_classes(self.classes)
@@ -52,7 +55,15 @@ class Model:
             raise InputError("a model's costs must spell its classes' names as they are")
         if self.familiarity:
             check_can_be_halved(self.grid)
-        self.forest.check(self.grid, len(self.classes))
+        keeps_proportions, scale = self.framing
+        if type(keeps_proportions) is not bool or self.view not in VIEWS:
+            raise InputError(f"keeps_proportions must be true or false, and view one of {VIEWS}")
+        if type(scale) is not float or not (scale == 0 or SCALES[0] <= scale <= SCALES[1]):
+            raise InputError(f"a scale must be 0, or from {SCALES[0]} to {SCALES[1]}: {scale!r}")
+        if scale and not self.forest.is_local:
+            raise InputError("a model with a fixed scale needs local stages")
+        for grid in {self.grid, self.framing.largest_grid(self.grid)}:
+            self.forest.check(grid, len(self.classes))
 
     @property
     def is_realtime(self) -> bool:

@@ -17,6 +17,7 @@ from rfseg_ros.forests.deep.quadtree_forest import QuadtreeForest
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.protocol import Forest, StageEntry
 from rfseg_ros.grid.familiarity import Familiarity
+from rfseg_ros.grid.framing import Framing
 from rfseg_ros.grid.low_texture import LowTexture
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.labels import LabelClass
@@ -46,6 +47,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "notes": model.notes,
         "in_colour": model.in_colour,
         "costs": dict(model.costs),
+        **model.framing._asdict(),
+        "view": model.view,
     }
     if familiarity := model.familiarity:
         header["familiarity_limit"] = familiarity.limit
@@ -133,6 +136,8 @@ def _read(path: Path) -> Model:
         fingerprints=contents.get("fingerprints"),
         costs=header.get("costs", {}),
         familiarity=familiarity,
+        framing=Framing(header.get("keeps_proportions", False), header.get("scale", 0.0)),
+        view=header.get("view", "forward"),
     )
 
 

@@ -8,7 +8,7 @@ from rfseg_ros.grid.feature_maps import FeatureMaps
 from rfseg_ros.grid.propagation import Changes, ScoreCache
 from rfseg_ros.grid.quadtree import Superpixels
 from rfseg_ros.grid.upsampling import Upsampled
-from rfseg_ros.grid.working_image import Grid, WorkingImage
+from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
 from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
 
 AfterStep = Callable[[str], None]
@@ -29,8 +29,8 @@ class RealtimeScorer(Protocol):
     largest_block: int  # the side of the quadtree's roots, in cells
     coarse_maps: FeatureMaps | None  # if `compute_features` fills those of the coarse level
 
-    def resample(self, frame: Array) -> WorkingImage:
-        """Read a uint8 BGR frame, and return it on the model's grid."""
+    def resample(self, frame: Array, window: Window) -> WorkingImage:
+        """Read a window of a uint8 BGR frame, and return it on the grid of that window."""
 
     def compute_features(self) -> WorkingImage:
         """Returns the frame on `grid`."""
@@ -65,8 +65,8 @@ class AnytimeScorer(Protocol):
     def scores(self) -> Array:
         """Of the last stage that ran, until the next one does."""
 
-    def resample(self, frame: Array) -> WorkingImage:
-        """Read a uint8 BGR frame, and return it on the model's grid."""
+    def resample(self, frame: Array, window: Window) -> WorkingImage:
+        """Read a window of a uint8 BGR frame, and return it on the grid of that window."""
 
     def run_stage(self, index: int) -> Iterator[object]:
         """Yields between short steps. The caller may give up the frame at any of them."""
@@ -83,6 +83,10 @@ class Forest(Protocol):
     @property
     def refinements(self) -> int:
         """How many masks the anytime segmenter makes of a frame; 0 if it cannot run this forest."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether a cell's scores follow from its surroundings alone, wherever it lies."""
 
     def check(self, grid: Grid, classes: int) -> None:
         """Raise an `InputError` unless kernels can trust it on this grid, within bounded memory."""

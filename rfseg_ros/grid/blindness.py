@@ -28,6 +28,7 @@ _LEAST_REGION, _FEWEST_IN_REGION = 0.06, 8  # a share of the tiles, and a count 
 _TRAINING_MARGIN = 2  # a frame near the limits in training may be past them in flight
 _EXPOSURES = np.geomspace(1 / 2, 2, 9)
 _BLANK = 0.5  # detail below which a training image is not kept as a sample
+IS_PARTLY_BLIND = "a part of the picture is torn or covered"
 _IS_DARK = "the picture is dark, as under a lens cap"
 _IS_BLURRED = "the picture is blurred, as through a smeared lens"
 
@@ -68,7 +69,7 @@ class BlindCheck:
         if cause and not resembles_any(statistics, self._low_texture.frames):
             return Blindness(cause, np.ones(self._grid, np.bool_))
         if self._find_regions(image, self._least):
-            return Blindness("a part of the picture is torn or covered", self._cells_of_regions())
+            return Blindness(IS_PARTLY_BLIND, self._cells_of_regions())
         return None
 
     def warm_up(self) -> None:
@@ -77,25 +78,23 @@ class BlindCheck:
         resembles_any(check._judge_frame(image)[1], self._low_texture.frames)
         check._find_regions(image, 1)
 
-    def sample(self, frames: Iterable[Array]) -> LowTexture:
-        """What in these good frames is, or nearly is, taken for blindness."""
-        image, samples, colours = WorkingImage(self._grid), [], np.zeros(COLOUR_BINS, np.bool_)
-        for frame in frames if self._can_judge else ():
-            image.fill(frame)
-            cause, statistics = self._judge_frame(image, _TRAINING_MARGIN)
-            if cause and statistics[STATISTICS.index("detail")] < _BLANK:
-                continue
-            self._find_regions(image, self._least // _TRAINING_MARGIN)
-            seen = self._tiles.colours(image.pixels)
-            bins = seen // COLOUR_BIN
-            noiseless = self._tiles.values[VERTICAL, :, : self._tiles.columns] == 0
-            colours[0][tuple(bins[:, self._regions])] = True
-            colours[1][tuple(bins[:, self._regions & noiseless])] = True
-            if cause:
-                samples.append(statistics)
-                for gain in _EXPOSURES:  # any part of such a frame may be featureless
-                    colours[0][tuple((seen * gain).clip(0, 255).astype(int) // COLOUR_BIN)] = True
-        return LowTexture(_thinned(samples), np.array([_dilated(each, 1) for each in colours]))
+    def note_low_texture(self, image: WorkingImage, samples: list[Array], colours: Array) -> None:
+        """Add what in this good image is, or nearly is, taken for blindness."""
+        if not self._can_judge:
+            return
+        cause, statistics = self._judge_frame(image, _TRAINING_MARGIN)
+        if cause and statistics[STATISTICS.index("detail")] < _BLANK:
+            return
+        self._find_regions(image, self._least // _TRAINING_MARGIN)
+        seen = self._tiles.colours(image.pixels)
+        bins = seen // COLOUR_BIN
+        noiseless = self._tiles.values[VERTICAL, :, : self._tiles.columns] == 0
+        colours[0][tuple(bins[:, self._regions])] = True
+        colours[1][tuple(bins[:, self._regions & noiseless])] = True
+        if cause:
+            samples.append(statistics)
+            for gain in _EXPOSURES:  # any part of such a frame may be featureless
+                colours[0][tuple((seen * gain).clip(0, 255).astype(int) // COLOUR_BIN)] = True
 
     def _judge_frame(self, image: WorkingImage, margin: float = 1) -> tuple[str, Array]:
         """Why the whole frame is blind, if it is, and its statistics.
@@ -159,6 +158,14 @@ class BlindCheck:
             return tiles
         np.logical_or.at(tiles, self._tile_of_cells(), image[rows[:, None], columns])
         return _dilated(tiles, 1)
+
+
+def sample_low_texture(images: Iterable[WorkingImage]) -> LowTexture:
+    samples: list[Array] = []
+    colours = np.zeros(COLOUR_BINS, np.bool_)
+    for image in images:
+        BlindCheck(image.grid, LowTexture()).note_low_texture(image, samples, colours)
+    return LowTexture(_thinned(samples), np.array([_dilated(each, 1) for each in colours]))
 
 
 def _dilated(marked: Array, radius: int) -> Array:

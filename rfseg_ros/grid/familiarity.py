@@ -70,9 +70,9 @@ class Novelty(NamedTuple):
 class CoarseMaps:
     """For a forest that does not compute the coarse level's feature maps itself."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, is_local: bool) -> None:
         coarse = grid.at_level(COARSE)
-        self._halved, self._maps = WorkingImage(coarse), FeatureMaps(coarse, 0)
+        self._halved, self._maps = WorkingImage(coarse), FeatureMaps(coarse, 0, is_local)
 
     def __call__(self, image: WorkingImage) -> FeatureMaps:
         """They last until the next call."""

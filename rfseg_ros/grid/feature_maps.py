@@ -55,16 +55,18 @@ def count_feature_maps(classes: int) -> int:
     return IMAGE_MAPS + classes * (1 + len(_CLASS_STEPS))
 
 
-def flat_offsets(feature_offsets: Array, grid: Grid) -> Array:
+def flat_offsets(feature_offsets: Array, grid: Grid, is_local: bool = False) -> Array:
     """The flat index that each (map, row offset, column offset) reads for the top left cell.
 
     The result has a new first axis, for cells left and right of the grid's middle. On the right,
     column offsets are mirrored, so that whatever is learnt on one side holds on the other.
+    Those of a local stage are not, as it must not know where a cell lies.
     """
     height, width = _padded(grid)
     maps, down, inwards = np.moveaxis(feature_offsets.astype(np.int64), -1, 0)
     straight = (maps * height + BORDER + down) * width + BORDER
-    return np.array([straight + inwards, straight - inwards], np.uint32, order="C")
+    on_the_right = straight + inwards if is_local else straight - inwards
+    return np.array([straight + inwards, on_the_right], np.uint32, order="C")
 
 
 def _padded(grid: Grid) -> tuple[int, int]:
@@ -73,13 +75,19 @@ def _padded(grid: Grid) -> tuple[int, int]:
 
 
 class FeatureMaps:
-    """`values` is uint8 [feature maps, padded rows, padded columns]; the grid starts at BORDER."""
+    """`values` is uint8 [feature maps, padded rows, padded columns]; the grid starts at BORDER.
 
-    def __init__(self, grid: Grid, classes: int) -> None:
+    Local maps know nothing of the frame as a whole: they have no position, no white balance, and
+    the plain brightness in place of its rank.
+    """
+
+    def __init__(self, grid: Grid, classes: int, is_local: bool = False) -> None:
         self.grid = rows, columns = grid
-        self.classes = classes
+        self.classes, self.is_local = classes, is_local
         self.values = aligned_zeros((count_feature_maps(classes), *_padded(grid)), np.uint8)
         self.inside = inside = self.values[:, BORDER : BORDER + rows, BORDER : BORDER + columns]
+        if is_local:
+            return
         inside[ROW] = (np.arange(rows)[:, None] * 256 + 128) // rows
         inside[OFF_CENTRE] = abs(2 * np.arange(columns) + 1 - columns) * 256 // columns
         for map_index in ROW, OFF_CENTRE:
@@ -87,9 +95,13 @@ class FeatureMaps:
 
     def fill(self, pixels: Array) -> None:
         """Compute the image's feature maps from a working image's pixels."""
-        red_cast, blue_cast = (_colour_cast(pixels, each, *self.grid) for each in (RED, BLUE))
-        _measure_cells(pixels, red_cast, blue_cast, self.values, *self.grid)
-        _equalise(self.values, *self.grid)
+        if self.is_local:
+            _measure_cells(pixels, 0.0, 0.0, self.values, *self.grid)
+            self.values[EQUALISED] = self.values[BRIGHTNESS]
+        else:
+            red_cast, blue_cast = (_colour_cast(pixels, each, *self.grid) for each in (RED, BLUE))
+            _measure_cells(pixels, red_cast, blue_cast, self.values, *self.grid)
+            _equalise(self.values, *self.grid)
         _blur(self.values, CHANNELS.start, len(CHANNELS), _CHANNEL_STEPS, *self.grid)
 
     def fill_context(self, probabilities: Array) -> None:

@@ -40,6 +40,32 @@ class Grid(NamedTuple):
         return Grid(*(int(side * 2**pyramid_level) for side in self))
 
 
+class Window(NamedTuple):
+    """The cells of a frame's `whole` grid that are labelled together."""
+
+    whole: Grid
+    rows: range
+    columns: range
+    core: tuple[range, range]  # the rows and columns whose labels are taken from this window
+
+    @classmethod
+    def all_of(cls, whole: Grid) -> "Window":
+        rows, columns = map(range, whole)
+        return cls(whole, rows, columns, (rows, columns))
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(len(self.rows), len(self.columns))
+
+    def crop(self, image: Array) -> Array:
+        """Its part of an image of any size, with at least one pixel."""
+        rows, columns = (
+            slice(span.start * pixels // side, -(-span.stop * pixels // side))
+            for span, pixels, side in zip(self[1:3], image.shape, self.whole, strict=False)
+        )
+        return image[rows, columns]
+
+
 class WorkingImage:
     """Intensity, red and blue at the working size.
 
@@ -54,27 +80,31 @@ class WorkingImage:
         self.grid = grid
         width, height = grid.working_size
         self.pixels = aligned_zeros((3, height + 2, round_up(width, 64) + 64), np.uint8)
-        self._layout: tuple[int, ...] = ()
+        self._layout: tuple[object, ...] = ()
 
-    def fill(self, frame: Array) -> None:
-        """Resample a uint8 BGR frame.
+    def fill(self, frame: Array, window: Window | None = None) -> None:
+        """Resample a uint8 BGR frame, or only a `window` of it that has this grid.
 
         It is read in place even if it is a view of RGB, RGBA, BGRA or grey pixels in padded rows.
         """
-        _check_frame(frame)
+        frame = readable(frame)
         row_step, pixel_step, channel_step = frame.strides
-        if row_step < 0 or not 0 < pixel_step <= 4 or abs(channel_step) > 1:
-            return self.fill(frame.copy())
-        if (layout := frame.shape + frame.strides) != self._layout:
-            self._layout, (width, height) = layout, self.grid.working_size
-            self._rows = row_step * _sample_positions(frame.shape[0], height, height + 2)
-            columns = _sample_positions(frame.shape[1], width, round_up(width + 2, 16))
-            self._columns = (pixel_step * columns).astype(np.uint32)
+        if (layout := (frame.shape, frame.strides, window)) != self._layout:
+            whole, down, across, _ = window or Window.all_of(self.grid)
+            width, height = self.grid.working_size
+            rows = _sample_positions(frame.shape[0], whole.rows, down, height + 2)
+            columns = _sample_positions(
+                frame.shape[1], whole.columns, across, round_up(width + 2, 16)
+            )
+            self._layout, self._rows = layout, row_step * rows
+            self._columns = (pixel_step * (columns - columns.min())).astype(np.uint32)
+            self._span = slice(columns.min(), columns.max() + 1)
+        frame = frame[:, self._span]
         shifts = {1: (0, 8, 16), -1: (16, 8, 0), 0: (0, 0, 0)}[channel_step]
         length = (frame.shape[1] - 1) * pixel_step + 2 * abs(channel_step) + 1
         size = (len(frame) - 1) * row_step + length
         data = as_strided(frame[..., shifts.index(0) :], (size,), (1,), writeable=False)
-        return _resample(data, length, self._rows, self._columns, shifts, self.pixels)
+        _resample(data, length, self._rows, self._columns, shifts, self.pixels)
 
     def fill_from(self, other: "WorkingImage") -> None:
         """Resample a working image of twice or half the size."""
@@ -90,7 +120,8 @@ def pixel_words(pixels: Array, channel: int, y: int, x: int) -> Vector:
     return cast(load(pixels, (channel, y, x), 32), np.int16)
 
 
-def _check_frame(frame: Array) -> None:
+def readable(frame: Array) -> Array:
+    """The frame, checked, or a copy if it cannot be read in place."""
     if not isinstance(frame, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, not {type(frame).__name__}")
     if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
@@ -98,12 +129,17 @@ def _check_frame(frame: Array) -> None:
             f"a frame must be uint8 BGR, height x width x 3, not {frame.dtype} {frame.shape}"
         )
     check_frame_size(frame.shape[1], frame.shape[0])
+    row_step, pixel_step, channel_step = frame.strides
+    if row_step < 0 or not 0 < pixel_step <= 4 or abs(channel_step) > 1:
+        return frame.copy()
+    return frame
 
 
-def _sample_positions(source: int, target: int, count: int) -> Array:
-    """The two source pixels of `count` target pixels, from the border's on: int64 [2, count]."""
-    scale = source / target
-    centres = (np.arange(-1, count - 1).clip(0, target - 1) + 0.5) * scale
+def _sample_positions(source: int, cells: int, wanted: range, count: int) -> Array:
+    """The two source pixels of `count` working pixels, from the border's on: int64 [2, count]."""
+    scale = source / (cells * CELL)
+    pixels = np.arange(-1, count - 1).clip(0, len(wanted) * CELL - 1) + wanted.start * CELL
+    centres = (pixels + 0.5) * scale
     spread = max(scale, 1) / 4
     return np.array([centres - spread, centres + spread]).clip(0, source - 1).astype(np.int64)
 

@@ -10,9 +10,10 @@ from rfseg_ros.arrays import Array
 from rfseg_ros.costs import LETHAL
 from rfseg_ros.ground.cost_grid import CostGrid
 from rfseg_ros.ground.intrinsics import Intrinsics, project_line
+from rfseg_ros.ground.landing import Site
 
 _UNKNOWN, _FREE, _COSTLY, _LETHAL = (150, 150, 150), (255, 255, 255), (0, 170, 255), (30, 30, 200)
-_LINES, _ROBOT = (40, 40, 40), (200, 110, 0)
+_LINES, _ROBOT, _SITE = (40, 40, 40), (200, 110, 0), (40, 160, 0)
 _MOST_LINES = 50
 
 
@@ -59,6 +60,14 @@ class BirdsEye(NamedTuple):
             start = (to_camera @ first).astype(np.float32)
             project_line(intrinsics.values, intrinsics.is_fisheye, start, step, us[row], vs[row])
         return self._finish(cv2.remap(frame, us, vs, cv2.INTER_LINEAR, borderValue=_UNKNOWN), robot)
+
+    def draw_site(self, picture: Array, site: Site) -> None:
+        centre, radius = (
+            self._to_pixel(site.x, site.y),
+            round(self.side * site.radius / self.extent),
+        )
+        cv2.circle(picture, centre, radius, _SITE, 4, cv2.LINE_AA)
+        cv2.drawMarker(picture, centre, _SITE, thickness=3)
 
     def _finish(self, rows_along_y: Array, robot: Array) -> Array:
         """Turn it, and add lines at whole metres and the robot."""

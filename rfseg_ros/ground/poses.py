@@ -28,10 +28,20 @@ def from_quaternion(position: Sequence[float], quaternion: Sequence[float]) -> A
     )
 
 
+def to_quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, ...]:
+    """x, y, z and w. The angles turn about the fixed x, y and z axes, in that order."""
+    halves = roll / 2, pitch / 2, yaw / 2
+    (cr, cp, cy), (sr, sp, sy) = map(math.cos, halves), map(math.sin, halves)
+    return (
+        sr * cp * cy - cr * sp * sy,
+        cr * sp * cy + sr * cp * sy,
+        cr * cp * sy - sr * sp * cy,
+        cr * cp * cy + sr * sp * sy,
+    )
+
+
 def from_angles(x: float, y: float, z: float, roll: float, pitch: float, yaw: float) -> Array:
-    pose = from_quaternion((x, y, z), (0, 0, math.sin(yaw / 2), math.cos(yaw / 2)))
-    pose = pose @ from_quaternion((0, 0, 0), (0, math.sin(pitch / 2), 0, math.cos(pitch / 2)))
-    return pose @ from_quaternion((0, 0, 0), (math.sin(roll / 2), 0, 0, math.cos(roll / 2)))
+    return from_quaternion((x, y, z), to_quaternion(roll, pitch, yaw))
 
 
 def camera_mount(x: float, y: float, z: float, roll: float, pitch: float, yaw: float) -> Array:

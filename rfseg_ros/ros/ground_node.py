@@ -1,4 +1,7 @@
-"""The ground node: from a segmenter's masks to a cost grid. It is silent while it cannot see."""
+"""The ground node: from a segmenter's masks to a cost grid.
+
+While it cannot see, it only says that there is no landing site.
+"""
 
 import time
 from collections import deque
@@ -12,6 +15,7 @@ from rclpy.clock import Clock, ClockType
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.forests.model_file import load_model
+from rfseg_ros.ground.landing import LandingSites, Site
 from rfseg_ros.ground.mapper import GroundMapper
 from rfseg_ros.ground.mask_checks import FrozenError, MaskChecks, check_view
 from rfseg_ros.images.ignore_mask import IgnoreMask
@@ -24,9 +28,16 @@ from rfseg_ros.ros.inputs.masks import MaskPair, Masks
 from rfseg_ros.ros.inputs.placement import NotYetError, Placements
 from rfseg_ros.ros.managed_node import ManagedNode
 from rfseg_ros.ros.outputs.ground import GroundOutputs
-from rfseg_ros.settings import FrameSettings, GroundSettings, MountSettings, OperationSettings
+from rfseg_ros.settings import (
+    FrameSettings,
+    GroundSettings,
+    LandingSettings,
+    MountSettings,
+    OperationSettings,
+)
 
 _WAIT, _RETRY_PERIOD = 0.15, 0.005  # seconds, for a mask's pose and calibration
+_SILENCE_CHECK_PERIOD = 0.25  # seconds
 _MOST_WAITING = 16
 _GREY = 0x808080
 
@@ -43,6 +54,7 @@ class GroundNode(ManagedNode):
         self._outputs = GroundOutputs(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._retry = self.create_timer(_RETRY_PERIOD, self._work, clock=steady)
+        self.create_timer(_SILENCE_CHECK_PERIOD, self._check_silence, clock=steady)
         self._masks = Masks(self, self._receive, self._receive_names)
         StatusPublisher(self, self._report)
         self._values.check_for_unused()
@@ -55,6 +67,7 @@ class GroundNode(ManagedNode):
         mapper = GroundMapper(model, names=self._names, ignored=ignored.where, **settings)
         mapper.warm_up()
         self._model, self._mapper, self._checks = model, mapper, MaskChecks(ignored)
+        self._sites = LandingSites(self._values[LandingSettings].landing_radius)
         self._unusable_names = ""
         colours = {name: int.from_bytes(colour, "big") for name, colour in model.classes}
         self._colours = np.full(256, _GREY, np.uint32)
@@ -97,6 +110,7 @@ class GroundNode(ManagedNode):
                 if isinstance(error, FrozenError):
                     self._mapper.reset()
                 self._health.count_refused(str(error))
+                self._announce(None, pair.mask.header.stamp, self._health.frame_id)
             else:
                 self._health.count_published(time.perf_counter() - start, frame_id)
             self._waiting.popleft()
@@ -117,7 +131,23 @@ class GroundNode(ManagedNode):
         grid = self._mapper.update(mask, confidence, intrinsics, mount, pose, seconds)
         check_view(grid.seen)
         self._outputs.publish(grid, header.stamp, frame_id, frames.base_frame, self._colours)
+        if self._outputs.is_site_wanted():
+            self._announce(self._sites.update(grid), header.stamp, frame_id)
+        else:
+            self._health.landing_site = "nobody subscribes"
         return frame_id
+
+    def _check_silence(self) -> None:
+        """A listener must not be left with the last site when the masks stop."""
+        if (
+            self.is_active
+            and self._health.silence() > self._values[OperationSettings].input_timeout
+        ):
+            self._announce(None, self.get_clock().now().to_msg(), self._health.frame_id)
+
+    def _announce(self, site: Site | None, stamp: Any, frame_id: str) -> None:
+        self._outputs.publish_site(site, stamp, frame_id or self._values[FrameSettings].odom_frame)
+        self._health.landing_site = f"radius {site.radius:.2f} m" if site else "none"
 
     def _report(self) -> Report:
         topics = [self._masks.topic(name) for name in MaskPair._fields]

@@ -17,8 +17,8 @@ from rfseg_ros.ros.diagnostics.health import Health
 from rfseg_ros.ros.inputs.camera import Frame
 from rfseg_ros.ros.outputs.topics import Outputs
 from rfseg_ros.ros.parameters import Parameters
-from rfseg_ros.segmentation.base import BaseSegmenter, Shape
-from rfseg_ros.segmentation.result import Result
+from rfseg_ros.segmentation.base import BaseSegmenter
+from rfseg_ros.segmentation.result import Result, Shape
 from rfseg_ros.settings import CameraSettings, MaskSettings, NodeSettings
 
 Kind = TypeVar("Kind", bound=BaseSegmenter[Any])
@@ -84,7 +84,7 @@ class Session(ABC, Generic[Kind]):
     def _decode(self, message: Frame) -> tuple[Array, Shape]:
         """A frame for the segmenter, and the shape for its mask."""
         decoder, model = self._decoder, self._segmenter.model
-        frame, shape = decoder.message(message, model.grid.working_size)
+        frame, shape = decoder.message(message, model.framing.least_size(model.grid))
         if (now := time.monotonic()) >= self._next_input_check:
             self._next_input_check = now + _INPUT_CHECK_PERIOD
             self._health.note_input(check_input(frame, decoder, model.in_colour))

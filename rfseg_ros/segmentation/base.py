@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -15,13 +14,13 @@ from rfseg_ros.forests.model import Model
 from rfseg_ros.grid.blindness import BlindCheck
 from rfseg_ros.grid.familiarity import CoarseMaps, Novelty
 from rfseg_ros.grid.feature_maps import FeatureMaps
+from rfseg_ros.grid.framing import windows_for
 from rfseg_ros.grid.propagation import Origin
-from rfseg_ros.grid.working_image import WorkingImage
-from rfseg_ros.segmentation.result import Result
+from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
+from rfseg_ros.segmentation.result import Result, Shape
 from rfseg_ros.settings import MaskSettings
 
 Group = TypeVar("Group", bound=MaskSettings)
-Shape = tuple[int, int]  # height and width
 
 
 class BaseSegmenter(ABC, Generic[Group]):
@@ -31,7 +30,9 @@ class BaseSegmenter(ABC, Generic[Group]):
         """The blind check passes over the part that is set in the bool image `ignored`."""
         self.model = model
         self._given, self._settings = settings, self._resolve(settings)
-        self._blind_check = BlindCheck(model.grid, model.low_texture, ignored)
+        self._ignored = ignored
+        self._window: Window | None = None
+        self._enter(Window.all_of(model.grid))
         # Once glibc has freed a block this large, it keeps smaller ones for the next frame.
         np.empty(16 << 20, np.uint8)
 
@@ -68,21 +69,38 @@ class BaseSegmenter(ABC, Generic[Group]):
         self.settings = replace(
             chosen, min_region=2, blind_check=False, familiarity_check=True, **all_steps
         )
-        for result in self.results(np.zeros((1, 1, 3), np.uint8)):
+        for result in self.results(np.zeros((*self.model.grid, 3), np.uint8)):
             _ = result.confidence
         self.settings = chosen
         self.reset()
         self._blind_check.warm_up()
 
-    @cached_property
-    def _coarse_maps(self) -> CoarseMaps:
-        return CoarseMaps(self.model.grid)
+    def _windows(self, frame: Array) -> tuple[Window, ...]:
+        return windows_for(self.model.framing, self.model.grid, *frame.shape[:2])
+
+    def _enter(self, window: Window) -> None:
+        """Make what this window needs, unless the last one was the same."""
+        if window == self._window:
+            return
+        if not self._window or window.grid != self._window.grid:
+            self._make_buffers(window.grid)
+            self._coarse_maps: CoarseMaps | None = None
+        ignored = None if self._ignored is None else window.crop(self._ignored)
+        self._blind_check = BlindCheck(window.grid, self.model.low_texture, ignored)
+        self._window = window
+
+    @abstractmethod
+    def _make_buffers(self, grid: Grid) -> None: ...
 
     def _judge_novelty(self, image: WorkingImage, maps: FeatureMaps | None) -> Novelty | None:
         """`maps` are the image's on the coarse level, if the forest has computed them."""
-        if self.model.familiarity and self._settings.familiarity_check:
-            return self.model.familiarity.judge(maps or self._coarse_maps(image))
-        return None
+        if not (self.model.familiarity and self._settings.familiarity_check):
+            return None
+        if not maps:
+            is_local = self.model.forest.is_local
+            self._coarse_maps = self._coarse_maps or CoarseMaps(image.grid, is_local)
+            maps = self._coarse_maps(image)
+        return self.model.familiarity.judge(maps)
 
     @abstractmethod
     def _resolve(self, settings: Group) -> Group:

@@ -1,6 +1,8 @@
 """The real-time segmenter. docs/design.md draws its steps."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rfseg_ros.arrays import Array
@@ -10,9 +12,10 @@ from rfseg_ros.grid.propagation import Origin, Propagation
 from rfseg_ros.grid.quadtree import Superpixels, find_superpixels, measure_cells, single_cells
 from rfseg_ros.grid.smoothing import average_neighbours, smooth_to_edges
 from rfseg_ros.grid.upsampling import all_unlabeled
-from rfseg_ros.grid.working_image import WorkingImage
-from rfseg_ros.segmentation.base import BaseSegmenter, Shape, mask_shape
-from rfseg_ros.segmentation.result import Result
+from rfseg_ros.grid.working_image import Grid, Window, WorkingImage, readable
+from rfseg_ros.segmentation.base import BaseSegmenter, mask_shape
+from rfseg_ros.segmentation.result import Result, Shape
+from rfseg_ros.segmentation.stitching import StitchedResult
 from rfseg_ros.settings import SegmenterSettings
 
 
@@ -23,8 +26,6 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
 
     def __init__(self, model: Model, *, ignored: Array | None = None, **settings: Any) -> None:
         super().__init__(model, SegmenterSettings.of(settings), ignored)
-        self._scorer = model.forest.realtime_scorer(model.grid, self._settings)
-        self._propagation = Propagation(self._scorer.grid, len(model.classes))
         self._calibration = model.calibration_of(min(self._settings.stages, model.refinements or 1))
         self.classified_share = 0.0
         """The share of the last frame's cells that went through the last stage's trees."""
@@ -40,10 +41,28 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
 
         With an `origin`, scores are only reused from a frame that this one follows closely.
         """
-        settings, scorer, propagation = self._settings, self._scorer, self._propagation
+        frame = readable(frame)
+        windows, shape = self._windows(frame), mask_shape(frame, shape)
+        if len(windows) == 1:
+            return self._label(frame, windows[0], shape, self._settings, origin, after_step)
+        # Keeping every window's scores would take memory in proportion to the frame.
+        settings = replace(self._settings, propagation=False)
+        label = partial(self._label, frame, origin=None, after_step=after_step)
+        return StitchedResult(windows, label, shape, settings)
 
-        image = scorer.resample(frame)
-        shape = mask_shape(frame, shape)
+    def _label(
+        self,
+        frame: Array,
+        window: Window,
+        shape: Shape,
+        settings: SegmenterSettings,
+        origin: Origin | None,
+        after_step: AfterStep,
+    ) -> Result:
+        self._enter(window)
+        scorer, propagation = self._scorer, self._propagation
+
+        image = scorer.resample(frame, window)
         after_step("resample")
 
         blindness = self._blind_check(image) if settings.blind_check else None
@@ -61,7 +80,7 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
 
         scorer.run_coarse_stages(after_step)
 
-        superpixels = self._find_superpixels(scored_image)
+        superpixels = self._find_superpixels(scored_image, settings)
         after_step("quadtree")
 
         changes = None
@@ -93,12 +112,18 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
     def reset(self) -> None:
         self._propagation.forget()
 
+    def _make_buffers(self, grid: Grid) -> None:
+        self._scorer = self.model.forest.realtime_scorer(grid, self._settings)
+        self._propagation = Propagation(self._scorer.grid, len(self.model.classes))
+
     def _resolve(self, settings: SegmenterSettings) -> SegmenterSettings:
         return self.model.forest.resolve_realtime(settings)
 
-    def _find_superpixels(self, image: WorkingImage) -> Superpixels | None:
+    def _find_superpixels(
+        self, image: WorkingImage, settings: SegmenterSettings
+    ) -> Superpixels | None:
         """Without the quadtree, propagation compares single cells."""
-        settings, largest = self._settings, self._scorer.largest_block
+        largest = self._scorer.largest_block
         if settings.quadtree:
             return find_superpixels(
                 image.pixels, image.grid, largest, settings.max_variance, settings.smallest_block

@@ -19,6 +19,8 @@ from rfseg_ros.grid.upsampling import (
 from rfseg_ros.labels import UNLABELED
 from rfseg_ros.settings import MaskSettings
 
+Shape = tuple[int, int]  # height and width
+
 
 class Result:
     """One frame's segmentation. It owns its arrays, so later frames leave it as it is."""
@@ -36,7 +38,6 @@ class Result:
         self._novelty = novelty
         self.novelty = novelty.value if novelty else 0.0
         """How unlike the training images the frame is, where 1 is the limit; 0 if unknown."""
-        self.is_unfamiliar = self.novelty > 1
         if settings.min_confidence > 0:
             unsure = self._confidence < np.uint8(np.ceil(settings.min_confidence * 255))
             labels = labels | unsure * np.uint8(UNLABELED)
@@ -44,9 +45,7 @@ class Result:
         """uint8 [height, width]: class ids, and 255 where blind or below `min_confidence`."""
         self._relabelled = None
         if settings.min_region > 1:
-            before = self.mask.copy()
-            remove_small_regions(self.mask, settings.min_region)
-            self._relabelled = self.mask != before
+            self._relabelled = self._remove_small_regions(settings.min_region)
         self.blindness = blindness.cause if blindness else ""
         """Why the frame, or a part of it, has no usable picture. Empty if all of it has one."""
         self.blind_share = 0.0
@@ -57,6 +56,10 @@ class Result:
             padded = with_margin(blindness.cells * np.uint8(UNLABELED))
             self._blind = to_frame_size(padded, *shape[:2])
             self.mask |= self._blind
+
+    @property
+    def is_unfamiliar(self) -> bool:
+        return self.novelty > 1
 
     @cached_property
     def confidence(self) -> Array:
@@ -74,6 +77,12 @@ class Result:
         if self._novelty and (factors := self._novelty.confidence_factors()) is not None:
             multiply(padded, factors)
         return padded
+
+    def _remove_small_regions(self, fewest: int) -> Array:
+        """Returns where the mask has changed."""
+        before = self.mask.copy()
+        remove_small_regions(self.mask, fewest)
+        return self.mask != before
 
 
 class FrameWarnings:

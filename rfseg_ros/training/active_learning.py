@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from rfseg_ros.arrays import Array
@@ -76,6 +75,4 @@ class TeacherPredictor:
         return [each._replace(uncertainty=doubts.get(each.name, 0)) for each in candidates]
 
     def predict(self, image: Array) -> Array:
-        size = self._examples.grid.working_size
-        working_image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        return self._teacher.label(working_image, image.shape)
+        return self._teacher.label(self._examples.at_working_size(image), image.shape)

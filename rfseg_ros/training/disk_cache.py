@@ -14,24 +14,25 @@ Example = tuple[Array, Array]  # a BGR image and its class ids
 
 
 class DiskCache(Sequence[Example]):
-    """Examples of one size, in a file that has no name and so vanishes with the process."""
+    """Examples in a file that has no name, and so vanishes with the process."""
 
-    def __init__(self, width: int, height: int, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._file = TemporaryFile(dir=folder)  # noqa: SIM115
-        self._shape, self._count = (height, width), 0
+        self._entries: list[tuple[int, tuple[int, ...]]] = []  # each one's start and shape
 
     def append(self, image: Array, labels: Array) -> None:
+        start = self._file.tell()
         self._file.write(image.tobytes() + labels.tobytes())
         self._file.flush()
-        self._count += 1
+        self._entries.append((start, labels.shape))
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._entries)
 
     def __getitem__(self, index: Any) -> Any:
         """Any thread may read."""
-        image, labels = np.empty((*self._shape, 3), np.uint8), np.empty(self._shape, np.uint8)
-        start = range(self._count)[index] * (image.size + labels.size)
+        start, shape = self._entries[index]
+        image, labels = np.empty((*shape, 3), np.uint8), np.empty(shape, np.uint8)
         os.preadv(self._file.fileno(), [image.data, labels.data], start)
         return image, labels
 

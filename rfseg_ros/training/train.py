@@ -17,9 +17,11 @@ from rfseg_ros.recordings.photographs import Photographs
 from rfseg_ros.recordings.recording import Recording
 from rfseg_ros.settings import DEFAULT_TEACHER, CameraSettings, TrainingSettings
 from rfseg_ros.training.examples import Examples, load_examples
-from rfseg_ros.training.fitting import METHODS, fit
+from rfseg_ros.training.fitting import fit
 from rfseg_ros.training.teacher.pseudo_labels import FULL_TRUST, make_labeller
+from rfseg_ros.training.thin_classes import warn_of_thin_classes
 from rfseg_ros.training.validation import Validation, validate
+from rfseg_ros.training.view import choose_view
 
 PathLike = str | os.PathLike[str]
 
@@ -69,13 +71,16 @@ def train(
     layout = find_layout(Path(dataset), split, ["train"], images, labels, is_taught)
     data = TrainingData(layout, ignore, unpainted, earlier_classes, camera)
     ground_costs = match_costs(parse_costs(costs), [each.name for each in data.labelmap.classes])
-    examples = load_examples(data, progress, METHODS[chosen.method].most_cells, scratch)
+    examples = load_examples(data, chosen, progress, scratch)
     if on_loaded:
         on_loaded(examples)
     data.describe_choices(tell)
-    if not is_taught and (left_out := len(data) - len(examples.pairs)):
+    if not is_taught and (left_out := len(data) - examples.images):
         warn(f"left out {left_out} images without a labelled pixel")
     data.warn_of_strays()
+    warn_of_thin_classes(examples)
+    if chosen.method == "boosted":
+        examples = replace(examples, view=_settle_view(examples, chosen.view, tell))
 
     labeller = None
     if is_taught:
@@ -97,7 +102,15 @@ def train(
             "too few images to hold any out, so there are no scores and confidence is uncalibrated"
         )
     data.save_ids(tell)
-    return Trained(model, len(examples.own.pairs), validation, frames)
+    return Trained(model, examples.own.images, validation, frames)
+
+
+def _settle_view(examples: Examples, wanted: str, tell: Callable[[str], None]) -> str:
+    if wanted != "auto":
+        return wanted
+    view, reason = choose_view(examples)
+    tell(f"The view is taken to be {view}, as {reason}. If that is wrong, set --view.")
+    return view
 
 
 def _open_recordings(

@@ -88,6 +88,8 @@ def choose_trust(gain: float, images: int) -> float:
 def _score(
     model: Model, held_out: Sequence[Example], is_learnt: Array, progress: Progress
 ) -> Validation:
+    if model.framing.scale:  # the examples have been scaled already
+        model = replace(model, framing=model.framing._replace(scale=1.0))
     # A class that only the held-out images have says nothing about the real model.
     scored = np.full(UNLABELED + 1, UNLABELED, np.uint8)
     scored[np.flatnonzero(is_learnt)] = np.flatnonzero(is_learnt)

@@ -48,6 +48,12 @@ def test_a_model_of_several_stages_comes_back_whole(rng, tmp_path):
     )
 
 
+def test_the_view_and_the_framing_come_back(rng, path):
+    save_model(replace(random_model(rng, scale=0.25), view="overhead"), path)
+    loaded = load_model(path)
+    assert (loaded.view, loaded.framing.scale, loaded.forest.is_local) == ("overhead", 0.25, True)
+
+
 def test_fingerprints_come_back_or_are_unknown(rng, path):
     assert load_model(path).fingerprints is None
     fingerprints = rng.integers(256, size=(3, 32), dtype=np.uint8)
@@ -89,6 +95,13 @@ def test_a_failed_write_leaves_the_old_model(rng, path, monkeypatch):
         ({"classes": [{"name": name, "colour": [0, 0, 0]} for name in "ab\x1b"]}, "printable"),
         ({"classes": [{"name": name, "colour": [0, 0, 256]} for name in "abc"]}, "colour"),
         ({"notes": 3}, "must be text"),
+        ({"view": "sideways"}, "view one of"),
+        ({"keeps_proportions": 1}, "true or false"),
+        ({"scale": 100.0}, "a scale must be"),
+        ({"scale": float("nan")}, "a scale must be"),
+        ({"scale": 0.5}, "needs local stages"),
+        ({"stages": [{**stages(0)["stages"][0], "local": "yes"}]}, "local must be"),
+        ({"stages": [{**stages(0)["stages"][0], "local": bool(n)} for n in (0, 1)]}, "or none"),
     ],
 )
 def test_a_bad_header_is_refused(path, header, cause):

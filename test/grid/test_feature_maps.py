@@ -6,7 +6,7 @@ from oracles import blur, feature_offset
 from rfseg_ros.grid import feature_maps as p
 
 
-def channels(pixels, grid):
+def channels(pixels, grid, most_cast=0.1):
     width, height = grid.working_size
 
     def shifted(channel, down=0, right=0):
@@ -24,7 +24,7 @@ def channels(pixels, grid):
 
     def chroma(channel):
         tint = (shifted(channel) - shifted(0)) / (shifted(0) + 16)
-        cast = tint[::12, ::12].clip(-0.1, 0.1).mean()
+        cast = tint[::12, ::12].clip(-most_cast, most_cast).mean()
         return (mean(shifted(channel)) - light) / (light + 16) - cast
 
     red, blue = chroma(1), chroma(2)
@@ -66,6 +66,17 @@ def test_every_map_matches_its_oracle(rng, grid):
     assert (inside[p.ROW] == 256 * rows // grid.rows).all()
     assert (inside[p.OFF_CENTRE] == 256 * abs(2 * columns - grid.columns) // grid.columns).all()
     assert has_borders(maps, 0, inside)
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_local_maps_know_nothing_of_the_whole_frame(rng, grid):
+    maps, pixels = p.FeatureMaps(grid, 0, is_local=True), working_image(rng, grid).pixels
+    maps.fill(pixels)
+    for channel, expected in channels(pixels, grid, most_cast=0).items():
+        assert abs(maps.inside[channel] + 0.5 - expected.clip(0, 255)).max() < 0.501, channel
+    assert np.array_equal(maps.inside[p.EQUALISED], maps.inside[p.BRIGHTNESS])
+    assert not maps.values[: p.CHANNELS.start].any()
+    assert has_borders(maps, 0, maps.inside)
 
 
 def has_borders(maps, first, inside):

@@ -7,7 +7,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import Pose, TransformStamped
+from geometry_msgs.msg import Pose, PoseArray, TransformStamped
 from ground_scenes import CAR, HEIGHT, PINHOLE, ROAD, WIDTH, cost_at, render
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -19,6 +19,7 @@ from rfseg_ros import GroundMapper, Intrinsics, Segmenter, camera_mount, load_mo
 from rfseg_ros.ground.poses import from_angles
 
 GRID, SCAN, POINTS = "ground/grid", "ground/scan", "ground/points"
+SITE = "ground/landing_site"
 MOUNT = [0.2, 0.0, 1.0, 0.0, 0.3, 0.0]
 BOX = (4, -0.5, 0), (4.6, 0.5, 1.5)
 INFO = CameraInfo(width=WIDTH, height=HEIGHT, k=PINHOLE.matrix.ravel())
@@ -243,3 +244,31 @@ def test_a_managed_segmenter_answers_only_while_it_is_active(rig, drive, model_p
     [mask] = rig.received[topic]
     assert (mask.header.stamp.sec, pixels(mask).shape) == (2, frame.shape[:2])
     assert "read-only" in rig.set(name, managed=False)
+
+
+def test_a_landing_site_is_announced_and_withdrawn(rig):
+    rig.listen(SITE, PoseArray)
+    down = [0.0, 0.0, -0.1, 0.0, np.pi / 2, 0.0]
+    segmenter = StandInSegmenter(rig, camera_mount=down, landing_radius=1.5, input_timeout=3600.0)
+    odom = rig.camera("odom", Odometry)
+
+    def answer(seconds, radius, confidence=230):
+        (message := odometry(seconds, 5, 7, yaw=seconds)).pose.pose.position.z = 12.0
+        odom.publish(message)
+        camera = from_angles(5, 7, 12, 0, 0, seconds) @ camera_mount(*down)
+        mask = render(
+            camera, ground=lambda x, y: np.where(np.hypot(x - 6, y - 5) < radius, ROAD, CAR)
+        )
+        segmenter.send(mask if confidence else np.full_like(mask, 255), seconds, confidence)
+        site = rig.wait(lambda: rig.received[SITE]).pop()
+        assert (site.header.frame_id, site.header.stamp.sec) == ("map", seconds)
+        return [(each.position.x, each.position.y, each.position.z) for each in site.poses]
+
+    assert answer(1, radius=1.2) == []
+    [site] = [answer(seconds, radius=2.5) for seconds in range(2, 9)][-1]
+    assert site == pytest.approx((6, 5, 0), abs=0.5)
+    assert rig.status()["landing site"].startswith("radius ")
+    assert answer(9, radius=2.5, confidence=0) == []  # blind
+    assert answer(10, radius=2.5) == [site]
+    assert not rig.set("ground_node", input_timeout=0.1)
+    assert not rig.wait(lambda: rig.received[SITE])[0].poses  # the masks have stopped

@@ -61,6 +61,17 @@ def test_the_demo_fails_on_a_collision(course_model, tmp_path, capsys):
     assert (tmp_path / "demo.png").exists()
 
 
+def test_the_flight_finds_a_site_on_land_and_draws_it(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(closed_loop, "TREES", 8)
+    assert main(["demo", "--scene", "flight", "--frames", "6", "-o", str(tmp_path)]) == 0
+    printed = capsys.readouterr().out
+    assert "announced for 6 of 6 frames" in printed
+    assert float(re.search(r"(\S+)% of the announced", printed)[1]) > 97
+    assert len(list(open_recording(tmp_path / "demo.mp4"))) == 6
+    costs = np.hsplit(cv2.imread(str(tmp_path / "demo.png")), 3)[2]
+    assert (abs(costs - np.array([40, 160, 0])).max(axis=2) < 30).sum() > 50  # the circle
+
+
 def test_the_demo_refuses_to_drive_without_costs(model_path, tmp_path, capsys):
     assert main(["demo", "--model", str(model_path), "-o", str(tmp_path)]) == 1
     assert "has no ground costs" in capsys.readouterr().err

@@ -9,11 +9,11 @@ from builders import working_image
 
 from rfseg_ros import AnytimeSegmenter, Segmenter, load_model, save_model
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
-from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.blindness import sample_low_texture
 from rfseg_ros.grid.featureless import find_regions
 from rfseg_ros.grid.low_texture import MOST_SAMPLES, LowTexture, resembles_any
 from rfseg_ros.grid.tiles import Tiles
-from rfseg_ros.grid.working_image import Grid
+from rfseg_ros.grid.working_image import Grid, WorkingImage
 from rfseg_ros.labels import LabelClass
 from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.examples import Examples
@@ -202,7 +202,7 @@ def test_a_model_takes_its_limits_from_its_own_images(tmp_path):
 def test_a_flat_region_that_the_training_images_have_is_a_picture(frame):
     street, faults = load_model("street"), partly_blind_frames(frame)
     floor, _ = faults["torn, green"]
-    model = replace(street, low_texture=BlindCheck(street.grid, LowTexture()).sample([floor]))
+    model = replace(street, low_texture=low_texture_of(street.grid, [floor]))
     assert not Segmenter(model).segment(floor).blindness
     assert Segmenter(model).segment(faults["torn, grey"][0]).blindness
     assert Segmenter(model).segment(np.full_like(floor, floor[-1, -1])).blind_share == 1
@@ -210,4 +210,11 @@ def test_a_flat_region_that_the_training_images_have_is_a_picture(frame):
 
 def test_the_samples_of_many_images_are_bounded(rng):
     frames = (noisy(np.full((64, 64, 3), rng.integers(9, 240, 3)), 4) for _ in range(900))
-    assert 99 < len(BlindCheck(Grid(16, 16), LowTexture()).sample(frames).frames) <= MOST_SAMPLES
+    assert 99 < len(low_texture_of(Grid(16, 16), frames).frames) <= MOST_SAMPLES
+
+
+def low_texture_of(grid, frames):
+    images = [WorkingImage(grid) for _ in frames]
+    for image, frame in zip(images, frames, strict=True):
+        image.fill(frame)
+    return sample_low_texture(images)

@@ -105,7 +105,7 @@ def test_a_stage_that_is_left_nothing_to_learn_does_no_harm(monkeypatch):
 
 
 def test_the_disk_cache_gives_back_what_it_was_given_and_leaves_no_file(rng, tmp_path):
-    disk_cache = DiskCache(5, 3, tmp_path)
+    disk_cache = DiskCache(tmp_path)
     given = rng.integers(256, size=(4, 3, 5, 4), dtype=np.uint8)
     for each in given:
         disk_cache.append(each[..., :3], each[..., 3])

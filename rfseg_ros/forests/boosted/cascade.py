@@ -7,7 +7,7 @@ from rfseg_ros.forests.boosted.auto_context import apply_auto_context
 from rfseg_ros.forests.boosted.batches import batch_cells
 from rfseg_ros.forests.boosted.oblivious_trees import StageScorer
 from rfseg_ros.grid.feature_maps import FeatureMaps
-from rfseg_ros.grid.working_image import NORMAL, Grid, WorkingImage
+from rfseg_ros.grid.working_image import NORMAL, Grid, Window, WorkingImage
 
 
 class Cascade:
@@ -18,16 +18,20 @@ class Cascade:
     scores: Array
     active: Array  # bool [rows, columns]: the cells that have not exited early
 
-    def __init__(self, grid: Grid, classes: int, pyramid_levels: Iterable[int]) -> None:
+    def __init__(
+        self, grid: Grid, classes: int, pyramid_levels: Iterable[int], is_local: bool
+    ) -> None:
         levels = set(pyramid_levels)
         self.images = {level: WorkingImage(grid.at_level(level)) for level in levels | {NORMAL}}
-        self.maps_by_level = {level: FeatureMaps(grid.at_level(level), classes) for level in levels}
+        self.maps_by_level = {
+            level: FeatureMaps(grid.at_level(level), classes, is_local) for level in levels
+        }
         self._computed: set[int] = set()
         self._has_scores = False
 
-    def resample(self, frame: Array) -> WorkingImage:
+    def resample(self, frame: Array, window: Window | None = None) -> WorkingImage:
         """Take in a uint8 BGR frame, which is not read again."""
-        self.images[NORMAL].fill(frame)
+        self.images[NORMAL].fill(frame, window)
         self._computed, self._has_scores = set(), False
         return self.images[NORMAL]
 

@@ -30,12 +30,18 @@ class BoostedForest:
     def refinements(self) -> int:
         return len(self.stages)
 
+    @property
+    def is_local(self) -> bool:
+        return self.stages[0].is_local
+
     def check(self, grid: Grid, classes: int) -> None:
         if not 1 <= len(self.stages) <= MAX_STAGES:
             raise InputError(f"a model needs 1 to {MAX_STAGES} stages, not {len(self.stages)}")
         levels = [stage.pyramid_level for stage in self.stages]
         if levels != sorted(levels):
             raise InputError("a stage is coarser than the one before it")
+        if any(stage.is_local != self.is_local for stage in self.stages):
+            raise InputError("either all stages must be local, or none")
         if self.stages[0].feature_offsets[..., 0].max() >= IMAGE_MAPS:
             raise InputError("the first stage reads class maps, but no stage makes them")
         if any(stage.leaves.shape[2] != classes for stage in self.stages):
@@ -56,7 +62,8 @@ class BoostedForest:
         entries, arrays = [], {}
         for index, stage in enumerate(self.stages):
             level, threshold = stage.pyramid_level, stage.exit_threshold
-            entries.append({"method": self.method, "zoom": level, "certainty": threshold})
+            entry = {"method": self.method, "zoom": level, "certainty": threshold}
+            entries.append(entry | {"local": stage.is_local})
             arrays[f"stage{index}_probes"] = stage.feature_offsets
             arrays[f"stage{index}_thresholds"] = stage.thresholds
             arrays[f"stage{index}_leaves"] = stage.leaves
@@ -73,6 +80,7 @@ class BoostedForest:
                 leaves=arrays[f"stage{index}_leaves"],
                 pyramid_level=entry["zoom"],
                 exit_threshold=entry["certainty"],
+                is_local=entry.get("local", False),
             )
             for index, entry in enumerate(entries)
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Stage:
     leaves: Array  # int8 [trees, LEAVES, classes]
     pyramid_level: int  # the stage's grid has 2 to this power times the model's cells a side
     exit_threshold: int  # a cell skips the trees if a class is more probable than this, in 255ths
+    is_local: bool = False  # it reads the local feature maps, and its offsets are not mirrored
 
     def __post_init__(self) -> None:
         # Errors name these by their keys in the model file.
@@ -41,6 +43,8 @@ class Stage:
             )
         if type(self.exit_threshold) is not int or not 0 <= self.exit_threshold <= 255:
             raise InputError(f"a stage's certainty must be 0 to 255, not {self.exit_threshold!r}")
+        if type(self.is_local) is not bool:
+            raise InputError(f"a stage's local must be true or false, not {self.is_local!r}")
         if self.leaves.ndim != 3 or not 1 <= len(self.leaves) <= MAX_TREES:
             raise InputError(f"a stage needs the leaves of 1 to {MAX_TREES} trees")
         trees, _, classes = self.leaves.shape
@@ -57,6 +61,21 @@ class Stage:
         if _largest_score(self.leaves) > MAX_SCORE:
             raise InputError("the leaves can add up to more than a 16-bit score holds")
 
+    @cached_property
+    def grouped_leaves(self) -> Array:
+        """int8 [groups of classes, trees of whole passes, LEAVES, LANES], for every grid."""
+        spare_trees = -len(self.leaves) % _TREES_A_PASS
+        leaves = np.pad(in_lanes(self.leaves), [(0, spare_trees), (0, 0), (0, 0)])
+        by_group = leaves.reshape(len(leaves), LEAVES, -1, LANES).transpose(2, 0, 1, 3)
+        grouped = aligned_zeros(by_group.shape, np.int8)
+        grouped[:] = by_group
+        return grouped
+
+
+def leaf_limit(trees: int) -> int:
+    """With leaves up to this size, no sum of them can overflow."""
+    return min(127, MAX_SCORE // trees)
+
 
 def _largest_score(leaves: Array) -> int:
     """A bound on the size of any sum of one leaf from each tree."""
@@ -68,15 +87,11 @@ class StageScorer:
 
     def __init__(self, stage: Stage, grid: Grid) -> None:
         self.pyramid_level, self.exit_threshold = stage.pyramid_level, stage.exit_threshold
-        trees = len(stage.leaves)
-        spare_trees = round_up(trees, _TREES_A_PASS) - trees
-        offsets = flat_offsets(stage.feature_offsets, grid.at_level(stage.pyramid_level))
+        self._leaves, spare_trees = stage.grouped_leaves, -len(stage.leaves) % _TREES_A_PASS
+        grid = grid.at_level(stage.pyramid_level)
+        offsets = flat_offsets(stage.feature_offsets, grid, stage.is_local)
         self._offsets = np.pad(offsets, [(0, 0), (0, spare_trees), (0, 0), (0, 0)])
         self._thresholds = np.pad(stage.thresholds, [(0, spare_trees), (0, 0)])
-        leaves = np.pad(in_lanes(stage.leaves), [(0, spare_trees), (0, 0), (0, 0)])
-        by_group = leaves.reshape(len(leaves), LEAVES, -1, LANES).transpose(2, 0, 1, 3)
-        self._leaves = aligned_zeros(by_group.shape, np.int8)
-        self._leaves[:] = by_group
 
     def add_in_slices(self, maps: FeatureMaps, batches: Batches, scores: Array) -> Iterator[None]:
         """Add to `scores` [rows, columns, lanes] at the batches' cells.

@@ -13,18 +13,18 @@ from rfseg_ros.grid.propagation import Changes, ScoreCache
 from rfseg_ros.grid.quadtree import Superpixels
 from rfseg_ros.grid.smoothing import smooth_to_edges
 from rfseg_ros.grid.upsampling import Upsampled, upsample_scores
-from rfseg_ros.grid.working_image import COARSE, Grid, WorkingImage
+from rfseg_ros.grid.working_image import COARSE, Grid, Window, WorkingImage
 
 
 class _BoostedScorer:
     def __init__(self, grid: Grid, stages: Sequence[Stage]) -> None:
         self._levels = sorted({stage.pyramid_level for stage in stages})
-        self._cascade = Cascade(grid, stages[0].leaves.shape[2], self._levels)
+        self._cascade = Cascade(grid, stages[0].leaves.shape[2], self._levels, stages[0].is_local)
         self._stages = [StageScorer(stage, grid) for stage in stages]
         self.coarse_maps = self._cascade.maps_by_level.get(COARSE)
 
-    def resample(self, frame: Array) -> WorkingImage:
-        return self._cascade.resample(frame)
+    def resample(self, frame: Array, window: Window) -> WorkingImage:
+        return self._cascade.resample(frame, window)
 
     def upsample(self, scores: Array) -> Upsampled:
         return upsample_scores(scores)

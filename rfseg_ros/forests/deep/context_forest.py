@@ -15,7 +15,7 @@ from rfseg_ros.forests.deep.traversal import Traversal, at_roots
 from rfseg_ros.grid.feature_maps import FeatureMaps
 from rfseg_ros.grid.scores import in_lanes
 from rfseg_ros.grid.upsampling import Upsampled, upsample_probabilities
-from rfseg_ros.grid.working_image import Grid, WorkingImage
+from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
 from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
 
 
@@ -68,8 +68,8 @@ class ContextScorer:
         ys, xs = strided_grid(*grid.working_size, stride)
         self._places, self._shape = self._integrals.places(ys, xs), (ys.size, xs.size, -1)
 
-    def resample(self, frame: Array) -> WorkingImage:
-        self._integrals.image.fill(frame)
+    def resample(self, frame: Array, window: Window) -> WorkingImage:
+        self._integrals.image.fill(frame, window)
         return self._integrals.image
 
     def run_stage(self, index: int) -> Iterator[None]:

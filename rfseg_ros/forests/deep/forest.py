@@ -35,6 +35,7 @@ class DeepForest:
 
     method: ClassVar[str]
     is_realtime: ClassVar[bool]
+    is_local: ClassVar[bool] = False
 
     lab: bool  # CIELab rather than RGB
     is_split: Array  # bool [nodes]

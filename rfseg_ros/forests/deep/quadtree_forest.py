@@ -19,7 +19,7 @@ from rfseg_ros.grid.propagation import Changes, ScoreCache, spread_scores
 from rfseg_ros.grid.quadtree import Superpixels, centre_pixels, single_cells
 from rfseg_ros.grid.scores import in_lanes
 from rfseg_ros.grid.upsampling import Upsampled, upsample_probabilities
-from rfseg_ros.grid.working_image import Grid, WorkingImage
+from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
 from rfseg_ros.settings import PROPAGATION_SETTINGS, AnytimeSettings, SegmenterSettings
 
 # The paper's quadtree has 3 to 7 levels, so its blocks have the frame's shape.
@@ -76,8 +76,8 @@ class QuadtreeScorer:
         self._block_by_block = np.lexsort([columns, rows])  # an order that keeps boxes in the cache
         self._feature_maps = FeatureMaps(grid, 0)
 
-    def resample(self, frame: Array) -> WorkingImage:
-        self._integrals.image.fill(frame)
+    def resample(self, frame: Array, window: Window) -> WorkingImage:
+        self._integrals.image.fill(frame, window)
         return self._integrals.image
 
     def compute_features(self) -> WorkingImage:

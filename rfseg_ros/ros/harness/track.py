@@ -44,6 +44,15 @@ class Answers(NamedTuple):
     corner: Sequence[float]
     resolution: float
 
+    def save(self, path: Path) -> None:
+        np.savez(path, *self[1:], list(self.masks), list(self.masks.values()))
+
+    @classmethod
+    def load(cls, path: Path) -> "Answers":
+        with np.load(path) as file:
+            costs, corner, resolution, topics, masks = file.values()
+        return cls(dict(zip(topics, masks, strict=True)), costs, corner, float(resolution))
+
 
 class Track:
     """The vehicle's process writes it to `folder`, and the runner reads it there."""
@@ -83,17 +92,12 @@ class Track:
 
     def keep(self, answers: Answers) -> None:
         """As those to the latest step's frame."""
-        masks, costs, corner, resolution = answers
-        path = self._path(f"{len(self.steps) - 1}.npz")
-        np.savez(path, costs, corner, resolution, list(masks), list(masks.values()))
+        answers.save(self._path(f"{len(self.steps) - 1}.npz"))
 
     def answered(self) -> Iterator[tuple[Step, Answers]]:
         for number, step in enumerate(self.steps):
             if step.is_answered:
-                with np.load(self._path(f"{number}.npz")) as file:
-                    costs, corner, resolution, topics, masks = file.values()
-                by_topic = dict(zip(topics, masks, strict=True))
-                yield step, Answers(by_topic, costs, corner, float(resolution))
+                yield step, Answers.load(self._path(f"{number}.npz"))
 
     def save(self) -> None:
         self._path("json").write_text(json.dumps(self.steps))

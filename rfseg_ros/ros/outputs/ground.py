@@ -5,6 +5,7 @@ from array import array
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
@@ -12,6 +13,7 @@ from std_msgs.msg import Header
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.ground.cost_grid import CostGrid
+from rfseg_ros.ground.landing import Site
 from rfseg_ros.ros.outputs.publishers import create_publisher
 
 # PCL and RViz read a colour as a float32 that holds the bytes of 0xRRGGBB.
@@ -29,6 +31,18 @@ class GroundOutputs:
         self._grid = create_publisher(node, OccupancyGrid, "ground/grid")
         self._scan = create_publisher(node, LaserScan, "ground/scan")
         self._points = create_publisher(node, PointCloud2, "ground/points")
+        self._site = create_publisher(node, PoseArray, "ground/landing_site")
+
+    def is_site_wanted(self) -> bool:
+        return bool(self._site.get_subscription_count())
+
+    def publish_site(self, site: Site | None, stamp: Time, frame_id: str) -> None:
+        """An array, so that it can say that there is none."""
+        poses = []
+        if site:
+            position = Point(x=site.x, y=site.y, z=float(site.z))
+            poses.append(Pose(position=position, orientation=Quaternion(w=1.0)))
+        self._site.publish(PoseArray(header=Header(stamp=stamp, frame_id=frame_id), poses=poses))
 
     def publish(
         self, grid: CostGrid, stamp: Time, frame_id: str, base_frame: str, colours: Array

@@ -15,7 +15,7 @@ from rfseg_ros.forests.boosted.batches import Batches, batch_cells
 from rfseg_ros.forests.boosted.cascade import Cascade
 from rfseg_ros.forests.boosted.oblivious_trees import Stage, StageScorer
 from rfseg_ros.grid.feature_maps import FeatureMaps
-from rfseg_ros.grid.working_image import CELL, PYRAMID_LEVELS
+from rfseg_ros.grid.working_image import PYRAMID_LEVELS, Grid
 from rfseg_ros.labels import UNLABELED
 from rfseg_ros.training.boosted.plan import StageSpec
 from rfseg_ros.training.boosted.warping import adjust_colours, blank_buffer, labels_of, warp
@@ -26,13 +26,16 @@ _BALANCE = 0.35  # a cell's chance to be drawn is its class's frequency to minus
 _TAUGHT_BALANCE = 0.2  # a teacher's labels favour the rare classes already
 _STILL_CHANCE = 0.3
 _PASTE_CHANCE = 0.35
-_RARE_SHARE = 0.03
+# From above, anything may lie beside anything, so more classes are worth pasting.
+_RARE_SHARES = {"forward": 0.03, "overhead": 0.15}
+_LOCAL_SIDE = 64  # cells
 _ACTIVE_BOOST = 3  # later stages draw only active cells, so each has a greater chance
 
 # Half-widths of uniform changes, and deviations of normal ones; factors are in natural logarithms.
 _ZOOM, _STRETCH, _SHIFT, _TILT = 0.45, 0.25, 0.05, 0.06
 _NUDGE = 8  # pixels
 _GAIN, _LIFT, _CAST, _SATURATION = 0.15, 0.13, 0.04, 0.2
+_LOCAL_CAST = 0.07  # more, as local feature maps are not white-balanced
 _SHARPENING, _SHARPENING_SPREAD = 0.65, 0.5
 _EVERY_LABEL = np.ones(UNLABELED + 1, np.uint8)
 
@@ -43,6 +46,13 @@ class AugmentedSample(NamedTuple):
     images: Array  # for each of those: the index of the example,
     labels: Array  # its class as uint8,
     priors: Array  # and its int16 prior scores [lanes]
+
+
+def sample_grid(examples: Examples) -> Grid:
+    """A local stage need not see a whole image, and learns more from many small parts."""
+    if examples.is_local:
+        return Grid(*(min(side, _LOCAL_SIDE) for side in examples.grid))
+    return examples.grid
 
 
 class Augmenter(threading.local):
@@ -57,25 +67,28 @@ class Augmenter(threading.local):
     ) -> None:
         self._pairs, self._spec = examples.pairs, spec
         self._folds = assign_folds(examples.groups)
-        self._earlier = [[StageScorer(each, examples.grid) for each in fold] for fold in held_out]
-        self._cascade = Cascade(examples.grid, len(examples.classes), set(PYRAMID_LEVELS))
-        self._size = np.array(examples.grid.working_size)
+        grid, self._is_local = sample_grid(examples), examples.is_local
+        self._is_overhead = examples.view == "overhead"
+        self._earlier = [[StageScorer(each, grid) for each in fold] for fold in held_out]
+        self._cascade = Cascade(grid, len(examples.classes), PYRAMID_LEVELS, self._is_local)
+        self._size = np.array(grid.working_size)
         self._buffer = blank_buffer(*self._size)
         pixels = examples.class_pixels
-        cells_an_image = pixels / CELL**2 / len(examples.pairs)
+        cells_a_sample = pixels / pixels.sum() * examples.labelled_share * np.prod(grid)
         weights = np.maximum(pixels, 1) ** -(_TAUGHT_BALANCE if examples.labelled else _BALANCE)
         # An average sample's chances add up to 1, however sparse its labels are.
         self._chances = np.zeros(UNLABELED + 1, np.float32)
-        self._chances[: len(pixels)] = weights / (weights * cells_an_image).sum()
+        self._chances[: len(pixels)] = weights / (weights * cells_a_sample).sum()
         self._chances *= (_ACTIVE_BOOST if held_out[0] else 1) / 4**spec.pyramid_level
         # Sparse labels do not outline objects, so there is nothing to cut out and paste.
-        dense = cells_an_image.sum() > np.prod(examples.grid) / 2
-        self._rare = np.flatnonzero(dense & (pixels < _RARE_SHARE * pixels.sum()))
+        dense = examples.labelled_share > 0.5
+        self._rare = np.flatnonzero(dense & (pixels < _RARE_SHARES[examples.view] * pixels.sum()))
 
     def draw(self, rng: np.random.Generator, cells: int) -> AugmentedSample:
         """A sample with about `cells` labelled cells drawn from it, rare classes favoured."""
         cascade, index = self._cascade, int(rng.integers(len(self._pairs)))
-        cascade.resample(_jitter_colours(self._buffer, self._warp_and_paste(index, rng), rng))
+        warped, cast = self._warp_and_paste(index, rng), _LOCAL_CAST if self._is_local else _CAST
+        cascade.resample(_jitter_colours(self._buffer, warped, cast, rng))
         labels = labels_of(self._buffer)
         for stage in self._earlier[self._folds[index]]:
             list(cascade.run_stage(stage))
@@ -96,36 +109,56 @@ class Augmenter(threading.local):
 
         Rare classes are pasted into it, where their surroundings cannot give them away.
         """
-        buffer, size = self._buffer, self._size
         warped = rng.random() > _STILL_CHANCE
-        warp(*self._pairs[index], _place(size, warped, rng), _EVERY_LABEL, buffer)
+        self._warp(index, warped, _EVERY_LABEL, rng)
         if len(self._rare) and rng.random() < _PASTE_CHANCE:
             donor = rng.choice(np.flatnonzero(self._folds == self._folds[index]))
             pasted = np.zeros_like(_EVERY_LABEL)
             pasted[self._rare] = rng.random(len(self._rare)) < 0.7
-            warp(*self._pairs[int(donor)], _place(size, warped, rng), pasted, buffer)
+            self._warp(int(donor), warped, pasted, rng)
         return warped
 
+    def _warp(self, index: int, warped: bool, taken: Array, rng: np.random.Generator) -> None:
+        image, labels = self._pairs[index]
+        warp(
+            image,
+            labels,
+            self._place(np.array(labels.shape[::-1]), warped, rng),
+            taken,
+            self._buffer,
+        )
 
-def _place(size: Array, warped: bool, rng: np.random.Generator) -> Array:
-    """A matrix for `warp`. It may flip, and shifts by whole pixels, or else zooms and tilts too."""
-    linear, shift = np.diag([rng.choice([-1.0, 1.0]), 1]), rng.integers(-_NUDGE, _NUDGE + 1, 2)
-    if warped:
-        scale = np.exp(rng.uniform(-_ZOOM, _ZOOM) + rng.uniform(-_STRETCH, _STRETCH, 2))
-        tilt, play = rng.normal(0, _TILT), abs(1 - scale) / 2 + _SHIFT
-        linear = np.array([[1, -tilt], [tilt, 1]]) * scale * linear.diagonal()
-        shift = rng.uniform(-1, 1, 2) * play * size
-    centre = (size - 1) / 2
-    origin = centre + shift - (linear * centre).sum(axis=1)
-    return np.column_stack([linear, origin]).astype(np.float32)
+    def _place(self, extent: Array, warped: bool, rng: np.random.Generator) -> Array:
+        """A matrix for `warp`, for an image of this width and height.
+
+        It may flip, and shifts by whole pixels, or else zooms and tilts too. An overhead image is
+        also turned: by quarters, or else by any angle.
+        """
+        size = self._size
+        linear, shift = np.diag([rng.choice([-1.0, 1.0]), 1]), rng.integers(-_NUDGE, _NUDGE + 1, 2)
+        if warped:
+            scale = np.exp(rng.uniform(-_ZOOM, _ZOOM) + rng.uniform(-_STRETCH, _STRETCH, 2))
+            tilt, play = rng.normal(0, _TILT), abs(extent / size - scale) / 2 + _SHIFT
+            linear = np.array([[1, -tilt], [tilt, 1]]) * scale * linear.diagonal()
+            shift = rng.uniform(-1, 1, 2) * play * size
+        elif (extent != size).any():
+            shift += np.rint(rng.uniform(-1, 1, 2) * abs(extent - size) / 2).astype(int)
+        if self._is_local:  # a sample may overhang, or the image's edges would seldom be drawn
+            shift = np.rint(rng.uniform(-1, 1, 2) * np.maximum(extent / 2 - size / 4, _NUDGE))
+        if self._is_overhead:
+            angle = rng.uniform(0, 2 * np.pi) if warped else rng.integers(4) * np.pi / 2
+            cosine, sine = np.round([np.cos(angle), np.sin(angle)], 9)
+            linear = np.array([[cosine, -sine], [sine, cosine]]) @ linear
+        origin = (extent - 1) / 2 + shift - (linear * (size - 1) / 2).sum(axis=1)
+        return np.column_stack([linear, origin]).astype(np.float32)
 
 
-def _jitter_colours(buffer: Array, warped: bool, rng: np.random.Generator) -> Array:
+def _jitter_colours(buffer: Array, warped: bool, cast: float, rng: np.random.Generator) -> Array:
     """A BGR frame of the buffer, with another saturation, white balance, exposure and gamma."""
     # Interpolation blurs. Unless that is undone, trees take a real frame's crispness for texture.
     sharpening = warped * rng.normal(_SHARPENING, _SHARPENING_SPREAD)
     saturation = np.exp(rng.normal(0, _SATURATION))
     mixing = saturation * np.eye(3) + (1 - saturation) / 3
-    gains = np.exp(rng.normal(0, _GAIN) + rng.normal(0, _CAST, (3, 1)))
+    gains = np.exp(rng.normal(0, _GAIN) + rng.normal(0, cast, (3, 1)))
     lift = rng.normal(0, _LIFT)
     return adjust_colours(buffer, sharpening, (mixing * gains).astype(np.float32), lift)[..., :3]

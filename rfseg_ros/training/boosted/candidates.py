@@ -24,7 +24,7 @@ _SAME_CLASS_CHANCE = 0.5
 _POSITION_CHANCE = 0.01
 
 
-def propose(rng: np.random.Generator, count: int, class_maps: int) -> Array:
+def propose(rng: np.random.Generator, count: int, class_maps: int, is_local: bool = False) -> Array:
     """int16 [count, 2, 3]: random pairs of features, on the image and on this many class maps."""
     pairs = _place(rng, rng.integers(CHANNELS.start, IMAGE_MAPS, (count, 2)), _SAME_MAP_CHANCE)
     if class_maps:
@@ -35,7 +35,7 @@ def propose(rng: np.random.Generator, count: int, class_maps: int) -> Array:
         pairs[on_context] = _place(rng, maps[on_context], _SAME_CLASS_CHANCE)
     identical = (pairs[:, 0] == pairs[:, 1]).all(axis=1)
     pairs[identical | (rng.random(count) < _SINGLE_CHANCE), 1] = ZERO, 0, 0
-    for map_index in ROW, OFF_CENTRE:
+    for map_index in () if is_local else (ROW, OFF_CENTRE):
         pairs[rng.random(count) < _POSITION_CHANCE] = (map_index, 0, 0), (ZERO, 0, 0)
     return pairs
 

@@ -7,7 +7,8 @@ import numpy as np
 from rfseg_ros.forests.boosted.forest import BoostedForest, check_cascade_memory
 from rfseg_ros.forests.boosted.oblivious_trees import Stage
 from rfseg_ros.progress import Progress, prefixed
-from rfseg_ros.settings import TrainingSettings
+from rfseg_ros.settings import REALTIME_STAGES, TrainingSettings
+from rfseg_ros.training.boosted.class_offsets import fit_offsets, with_offsets
 from rfseg_ros.training.boosted.plan import plan_cascade
 from rfseg_ros.training.boosted.stage_trainer import StageTrainer
 from rfseg_ros.training.examples import Examples
@@ -19,15 +20,21 @@ def grow_cascade(
 ) -> BoostedForest:
     plan, rng = plan_cascade(examples, settings), np.random.default_rng(settings.seed)
     levels, trees = [spec.pyramid_level for spec in plan], [spec.trees for spec in plan]
-    check_cascade_memory(examples.grid, len(examples.classes), levels, trees)
+    check_cascade_memory(
+        examples.framing.largest_grid(examples.grid), len(examples.classes), levels, trees
+    )
     stages: list[Stage] = []
     held_out: list[list[Stage]] = [[] for _ in set(assign_folds(examples.groups))]
+    realtime_stages = min(len(plan), REALTIME_STAGES)
     for number, spec in enumerate(plan, 1):
         stage_progress = prefixed(progress, f"stage {number} of {len(plan)}: ")
         trainer = StageTrainer(examples, held_out, spec, rng, workers)
         trainer.grow(settings.context and bool(stages), stage_progress)
         is_last = number == len(plan)
         stage, *copies = trainer.refit(0 if is_last else len(held_out), stage_progress)
+        if examples.labelled and not settings.class_weights and number >= realtime_stages:
+            offsets = fit_offsets(examples.labelled, [*stages, stage], stage_progress)
+            stage, *copies = (with_offsets(each, offsets) for each in (stage, *copies))
         stages.append(stage)
         held_out = [[*earlier, copy] for earlier, copy in zip(held_out, copies, strict=False)]
     return BoostedForest(tuple(stages))

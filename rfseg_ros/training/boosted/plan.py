@@ -86,7 +86,9 @@ def plan_cascade(examples: Examples, settings: TrainingSettings) -> list[StageSp
     else:
         add(NORMAL, 255, _QUICK_TREES)
     for index in range(1, count):
-        if index < REALTIME_STAGES:
+        if index < REALTIME_STAGES and examples.view == "overhead":
+            add(NORMAL, _EXIT_THRESHOLD, _QUICK_TREES)  # the coarse stage overlooks narrow roads
+        elif index < REALTIME_STAGES:
             add(NORMAL, _QUICK_EXIT_THRESHOLD, _QUICK_TREES)
         elif noisy:
             add(NORMAL, _EXIT_THRESHOLD, _NOISY_LATER_TREES)

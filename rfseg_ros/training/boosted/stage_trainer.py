@@ -7,12 +7,12 @@ import numpy as np
 
 from rfseg_ros.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.forests.boosted.batches import DEPTH, LEAVES
-from rfseg_ros.forests.boosted.oblivious_trees import Stage
+from rfseg_ros.forests.boosted.oblivious_trees import Stage, leaf_limit
 from rfseg_ros.grid.feature_maps import flat_offsets
-from rfseg_ros.grid.scores import LANES, MAX_SCORE
+from rfseg_ros.grid.scores import LANES
 from rfseg_ros.progress import Progress
 from rfseg_ros.training.boosted import candidates
-from rfseg_ros.training.boosted.augmentation import AugmentedSample, Augmenter
+from rfseg_ros.training.boosted.augmentation import AugmentedSample, Augmenter, sample_grid
 from rfseg_ros.training.boosted.growing import Grower
 from rfseg_ros.training.boosted.plan import StageSpec
 from rfseg_ros.training.boosted.refit import Fit, reach_leaves, sum_leaves
@@ -41,10 +41,11 @@ class StageTrainer:
         self._in_one_fold = single_fold_classes(examples)
         self._groups, self._folds = examples.groups, assign_folds(examples.groups)
         self._spec, self._rng, self._workers = spec, rng, workers
-        self._grid = examples.grid.at_level(spec.pyramid_level)
+        self._grid = sample_grid(examples).at_level(spec.pyramid_level)
+        self._is_local = examples.is_local
         self._classes = len(examples.classes)
         self._weights = np.array(spec.class_weights or [1] * self._classes, np.float32)
-        self._limit = min(127, MAX_SCORE // spec.trees)  # so that no sum of leaves can overflow
+        self._limit = leaf_limit(spec.trees)
         self._feature_offsets = np.zeros((spec.trees, DEPTH, 2, 3), np.int16)
         self._thresholds = np.zeros((spec.trees, DEPTH), np.uint8)
         lanes = round_up(self._classes, LANES)
@@ -53,7 +54,9 @@ class StageTrainer:
     def grow(self, with_context: bool, progress: Progress) -> None:
         for tree in progress(range(self._spec.trees), "growing trees"):
             if tree % _TREES_A_ROUND == 0:
-                pairs = candidates.propose(self._rng, _PAIRS_A_ROUND, self._classes * with_context)
+                pairs = candidates.propose(
+                    self._rng, _PAIRS_A_ROUND, self._classes * with_context, self._is_local
+                )
                 images, *table = self._tabulate(pairs, tree)
                 grower = Grower(self._rng, pairs, self._weights, *table) if len(images) else None
             if not grower:  # earlier stages are sure of every label, so these trees stay blank
@@ -69,7 +72,7 @@ class StageTrainer:
         them almost free: each cell is read once for all of them.
         """
         trees, minibatches, budget = self._spec.trees, self._spec.minibatches, self._spec.budget
-        offsets = flat_offsets(self._feature_offsets, self._grid)
+        offsets = self._flatten(self._feature_offsets)
 
         def read(sample: AugmentedSample) -> Columns:
             reached = reach_leaves(sample.maps.values, offsets, self._thresholds, sample.batches)
@@ -110,12 +113,16 @@ class StageTrainer:
             leaves,
             self._spec.pyramid_level,
             self._spec.exit_threshold,
+            self._is_local,
         )
+
+    def _flatten(self, feature_offsets: Array) -> Array:
+        return flat_offsets(feature_offsets, self._grid, self._is_local)
 
     def _tabulate(self, pairs: Array, grown: int) -> Columns:
         """Fresh cells' images, differences of `pairs`, labels, and scores after `grown` trees."""
-        pair_offsets = flat_offsets(pairs, self._grid)
-        trees = flat_offsets(self._feature_offsets[:grown], self._grid), self._thresholds[:grown]
+        pair_offsets = self._flatten(pairs)
+        trees = self._flatten(self._feature_offsets[:grown]), self._thresholds[:grown]
 
         def read(sample: AugmentedSample) -> Columns:
             differences = candidates.measure(sample.maps.values, pair_offsets, *sample.batches[1:])

@@ -10,8 +10,10 @@ from rfseg_ros.grid.working_image import Grid
 
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
-def test_wanted_cells_gain_the_oracles_scores_and_others_keep_theirs(rng, grid, classes):
-    maps, stage = filled_feature_maps(rng, grid, classes), random_stage(rng, 11, classes)
+@pytest.mark.parametrize("is_local", [False, True])
+def test_wanted_cells_gain_the_oracles_scores_and_others_keep_theirs(rng, grid, classes, is_local):
+    maps = filled_feature_maps(rng, grid, classes, is_local)
+    stage = random_stage(rng, 11, classes, is_local=is_local)
     scorer, oracle = StageScorer(stage, grid), stage_scores(stage, maps)
     for share in 1, 0.4, 0.02, 0:
         wanted, scores = rng.random(grid) < share, random_scores(rng, grid, classes)
