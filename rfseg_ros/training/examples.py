@@ -112,11 +112,6 @@ def count_labels(labels: Array, classes: int) -> Array:
     return np.bincount(labels.ravel(), minlength=256)[:classes]
 
 
-def is_sparse(labels: Array) -> bool:
-    """As scribbles are. In an image that is mostly labelled, the rest was left out on purpose."""
-    return bool(np.mean(labels == UNLABELED) > 0.5)
-
-
 def load_examples(
     dataset: Dataset,
     settings: TrainingSettings | None = None,

@@ -72,11 +72,6 @@ class Stage:
         return grouped
 
 
-def leaf_limit(trees: int) -> int:
-    """With leaves up to this size, no sum of them can overflow."""
-    return min(127, MAX_SCORE // trees)
-
-
 def _largest_score(leaves: Array) -> int:
     """A bound on the size of any sum of one leaf from each tree."""
     return int(np.abs(leaves, dtype=np.int16).max(axis=1).sum(axis=0).max(initial=0))

@@ -7,8 +7,7 @@ import numpy as np
 from rfseg_ros.forests.boosted.forest import BoostedForest, check_cascade_memory
 from rfseg_ros.forests.boosted.oblivious_trees import Stage
 from rfseg_ros.progress import Progress, prefixed
-from rfseg_ros.settings import REALTIME_STAGES, TrainingSettings
-from rfseg_ros.training.boosted.class_offsets import fit_offsets, with_offsets
+from rfseg_ros.settings import TrainingSettings
 from rfseg_ros.training.boosted.plan import plan_cascade
 from rfseg_ros.training.boosted.stage_trainer import StageTrainer
 from rfseg_ros.training.examples import Examples
@@ -25,16 +24,12 @@ def grow_cascade(
     )
     stages: list[Stage] = []
     held_out: list[list[Stage]] = [[] for _ in set(assign_folds(examples.groups))]
-    realtime_stages = min(len(plan), REALTIME_STAGES)
     for number, spec in enumerate(plan, 1):
         stage_progress = prefixed(progress, f"stage {number} of {len(plan)}: ")
         trainer = StageTrainer(examples, held_out, spec, rng, workers)
         trainer.grow(settings.context and bool(stages), stage_progress)
         is_last = number == len(plan)
         stage, *copies = trainer.refit(0 if is_last else len(held_out), stage_progress)
-        if examples.labelled and not settings.class_weights and number >= realtime_stages:
-            offsets = fit_offsets(examples.labelled, [*stages, stage], stage_progress)
-            stage, *copies = (with_offsets(each, offsets) for each in (stage, *copies))
         stages.append(stage)
         held_out = [[*earlier, copy] for earlier, copy in zip(held_out, copies, strict=False)]
     return BoostedForest(tuple(stages))

@@ -7,9 +7,9 @@ import numpy as np
 
 from rfseg_ros.arrays import Array, aligned_zeros, round_up
 from rfseg_ros.forests.boosted.batches import DEPTH, LEAVES
-from rfseg_ros.forests.boosted.oblivious_trees import Stage, leaf_limit
+from rfseg_ros.forests.boosted.oblivious_trees import Stage
 from rfseg_ros.grid.feature_maps import flat_offsets
-from rfseg_ros.grid.scores import LANES
+from rfseg_ros.grid.scores import LANES, MAX_SCORE
 from rfseg_ros.progress import Progress
 from rfseg_ros.training.boosted import candidates
 from rfseg_ros.training.boosted.augmentation import AugmentedSample, Augmenter, sample_grid
@@ -45,7 +45,7 @@ class StageTrainer:
         self._is_local = examples.is_local
         self._classes = len(examples.classes)
         self._weights = np.array(spec.class_weights or [1] * self._classes, np.float32)
-        self._limit = leaf_limit(spec.trees)
+        self._limit = min(127, MAX_SCORE // spec.trees)  # so that no sum of leaves can overflow
         self._feature_offsets = np.zeros((spec.trees, DEPTH, 2, 3), np.int16)
         self._thresholds = np.zeros((spec.trees, DEPTH), np.uint8)
         lanes = round_up(self._classes, LANES)

@@ -14,10 +14,10 @@ from rfseg_ros.progress import Counted, Progress, quietly
 from rfseg_ros.recordings.recording import Recording
 from rfseg_ros.recordings.selection import distances_between
 from rfseg_ros.training.disk_cache import DiskCache, Example, Selection
-from rfseg_ros.training.examples import Examples, count_labels, is_sparse
+from rfseg_ros.training.examples import Examples, count_labels
 from rfseg_ros.training.teacher.feature_cache import load_features
 from rfseg_ros.training.teacher.frames import Frames
-from rfseg_ros.training.teacher.teacher import Features, Teacher
+from rfseg_ros.training.teacher.teacher import Features, Teacher, is_sparse
 
 FULL_TRUST, HALF_TRUST = 0.9, 0.5
 _REGIONS = 4, 3  # across and down, over which an image's features are averaged to compare it

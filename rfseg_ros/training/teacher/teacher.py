@@ -9,7 +9,7 @@ from rfseg_ros.arrays import Array
 from rfseg_ros.labels import UNLABELED
 from rfseg_ros.progress import Progress, quietly
 from rfseg_ros.training.disk_cache import Example, Selection, evenly_spaced, spaced_indices
-from rfseg_ros.training.examples import count_labels, is_sparse
+from rfseg_ros.training.examples import count_labels
 from rfseg_ros.training.teacher.linear_head import fit_head
 from rfseg_ros.training.teacher.refinement import refine
 from rfseg_ros.training.workers import all_cores
@@ -23,6 +23,7 @@ _PIXELS = 30_000  # that are drawn from the labelled images, and again from each
 _BALANCE = 0.45  # a pixel's chance to be drawn is its class's frequency to minus this power
 _FIRST_L2, _LATER_L2 = 0.08, 0.025
 _AT_ONCE = 40  # images in memory while they are filled in
+_SPARSE = 0.5  # the share of unlabeled pixels from which an image is filled in
 
 
 class Teacher:
@@ -100,6 +101,11 @@ class Teacher:
             inputs.append(interpolate(self._features(image), places, labels.shape))
             targets.append(labels[places])
         return np.concatenate(inputs), np.concatenate(targets)
+
+
+def is_sparse(labels: Array) -> bool:
+    """In an image that is mostly labelled, the rest was left out on purpose."""
+    return bool(np.mean(labels == UNLABELED) > _SPARSE)
 
 
 def _with_every_class(labelled: Sequence[Example], classes: int) -> Sequence[Example]:
