@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# A sourced ROS needs the system's Python. The ROS wheels end at the one in .python-version.
+NEWEST_PYTHON := $(shell command -v python$(file <.python-version))
+PYTHON ?= $(if $(ROS_DISTRO),python3,$(or $(NEWEST_PYTHON),python3))
 BIN := .venv/bin
 
 # The wheels and a ROS installation must never meet, so switching rebuilds the environment.
@@ -23,7 +25,7 @@ venv: $(READY)
 	$(BIN)/pip install --quiet -r requirements/teacher.txt
 	touch $@
 
-$(READY): setup.py requirements/tools.txt requirements/wheels.txt
+$(READY): .python-version setup.py requirements/tools.txt requirements/wheels.txt
 ifdef ROS_DISTRO
 	$(PYTHON) -m venv --clear --system-site-packages .venv
 	$(BIN)/pip install --quiet -r requirements/tools.txt -e . \

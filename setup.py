@@ -45,10 +45,8 @@ setup(
             "ros-kilted-diagnostic-msgs",
             "ros-kilted-nav-msgs",
             "cv-bridge",
+            "opencv-python-headless<5",  # PyPI's cv_bridge has the type numbers of OpenCV 4
             VIDEO,
-            # PyPI's cv_bridge is old and needs these.
-            "numpy<2.3",
-            "opencv-python-headless<5",
         ],
         "test": ["pytest"],
     },

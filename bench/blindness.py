@@ -40,7 +40,7 @@ def main() -> None:
                 found[kind].append(segmenter.segment(faulty).blind_share == 1)
             for kind, (faulty, where) in partly_blind_frames(frame).items():
                 found[kind].append((segmenter.segment(faulty).mask[where] == 255).mean() > FOUND)
-        alarms.append((folder, len(lost), np.count_nonzero(lost), f"{100 * np.mean(lost):.3f}"))
+        alarms.append((folder, len(lost), sum(map(bool, lost)), f"{100 * np.mean(lost):.3f}"))
     print_table([("folder", "frames", "with an alarm", "pixels lost, %"), *alarms])
     print_table([("fault", "found", "of"), *((k, sum(v), len(v)) for k, v in found.items())])
     frames = list(islice(open_recording(Path(folders[0])), TIMED_FRAMES))

@@ -23,7 +23,6 @@ from tempfile import TemporaryFile
 
 import numpy as np
 import rclpy
-from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.executors import SingleThreadedExecutor
@@ -32,6 +31,7 @@ from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2
 
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.harness.isolation import isolated_environment
+from rfseg_ros.ros.outputs.image_messages import to_message
 from rfseg_ros.ros.player import play
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
@@ -131,8 +131,8 @@ def running(name: str, *parameters: str, how: int = signal.SIGINT) -> Iterator[i
 
 
 def render(width: int, height: int, frames: int = 10) -> list[Image]:
-    drive, bridge = SyntheticStreet(width, height), CvBridge()
-    return [bridge.cv2_to_imgmsg(drive.frame(step / 3)[0], "bgr8") for step in range(frames)]
+    drive = SyntheticStreet(width, height)
+    return [to_message(drive.frame(step / 3)[0], "bgr8") for step in range(frames)]
 
 
 def megabytes(pid: int) -> float:

@@ -14,7 +14,6 @@ from functools import partial
 from itertools import cycle, islice, product
 
 import rclpy
-from cv_bridge import CvBridge
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
@@ -22,6 +21,7 @@ from sensor_msgs.msg import Image
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
 from rfseg_ros.ros.harness.isolation import LOOPBACK_ONLY
 from rfseg_ros.ros.harness.runner import cpu_seconds
+from rfseg_ros.ros.outputs.image_messages import to_message
 from rfseg_ros.ros.player import play
 
 TOPICS = {"segmentation_node": "segmentation/mask", "anytime_node": "anytime/mask"}
@@ -79,7 +79,7 @@ def main() -> None:
         print("size", "camera", "subscriber", *TOPICS, "CPU of the first, ms a frame", sep=" | ")
         for size in sys.argv[2:] or SIZES:
             drive = SyntheticStreet(*map(int, size.split("x")))
-            frames = [CvBridge().cv2_to_imgmsg(drive.frame(at)[0], "bgr8") for at in range(5)]
+            frames = [to_message(drive.frame(at)[0], "bgr8") for at in range(5)]
             for policies in product(POLICIES, repeat=2):
                 profiles = [QoSProfile(depth=5, reliability=each) for each in policies]
                 before = cpu_seconds(pids[0])

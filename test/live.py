@@ -21,6 +21,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
 from rfseg_ros.ros.harness.isolation import isolated_environment
+from rfseg_ros.ros.outputs.image_messages import to_message
 
 TIMEOUT = 120  # seconds; only a failing test waits this long
 
@@ -42,7 +43,7 @@ def unconfigured(**variables):
 
 
 def image_message(frame, seconds=0.0, encoding="bgr8"):
-    message = CvBridge().cv2_to_imgmsg(frame, encoding)
+    message = to_message(frame, encoding)
     message.header.frame_id = "optical"
     message.header.stamp.sec, message.header.stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
     return message

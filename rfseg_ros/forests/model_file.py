@@ -59,7 +59,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     if text.size > MAX_HEADER_BYTES or sum(a.nbytes for a in arrays.values()) > MAX_UNPACKED_BYTES:
         raise InputError("the model is too large for its file; use fewer trees or shorter notes")
     # In memory first, as NumPy would leave its archive open if the write failed.
-    np.savez_compressed(archive := BytesIO(), header=text, **arrays)
+    members: dict[str, Any] = {"header": text, **arrays}
+    np.savez_compressed(archive := BytesIO(), **members)
     with replacing(Path(path)) as draft:
         draft.write_bytes(archive.getbuffer())
 

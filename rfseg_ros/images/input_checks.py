@@ -83,7 +83,7 @@ def _is_green_and_magenta(sample: Array) -> bool:
     brightness, *tints = colours.std(axis=0)
     if min(tints) < max(brightness, _LEAST_TINT):
         return False
-    return bool(np.corrcoef(colours[:, 1:].T)[0, 1] > _LEAST_CORRELATION)
+    return bool(np.corrcoef(colours[:, 1], colours[:, 2])[0, 1] > _LEAST_CORRELATION)
 
 
 def _sample(frame: Array) -> Array:

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cv_bridge import CvBridge
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -22,6 +21,7 @@ from rfseg_ros.recordings.recording import SECOND, Companion
 from rfseg_ros.ros.class_names import LATCHED
 from rfseg_ros.ros.inputs.camera import raw_topic
 from rfseg_ros.ros.outputs.camera_info import beside, rectify
+from rfseg_ros.ros.outputs.image_messages import to_message
 from rfseg_ros.ros.parameters import Parameters
 from rfseg_ros.ros.player import play
 from rfseg_ros.ros.worker import Sleep, Worker
@@ -127,9 +127,9 @@ class ReplayNode(Node):
         self._companions[companion.role].publish(message)
 
     def _images(self) -> Iterator[Event]:
-        bridge, self._frames = CvBridge(), 0
+        self._frames = 0
         for entry, (frame, _) in self._recording.read(self._recording.entries()):
-            message = bridge.cv2_to_imgmsg(frame, "bgr8")
+            message = to_message(frame, "bgr8")
             message.header.frame_id = entry.frame_id
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(entry.stamp, SECOND)
             self._frames += 1

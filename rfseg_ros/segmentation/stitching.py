@@ -40,7 +40,7 @@ class StitchedResult(Result):
             self.mask[core], self.confidence[core] = part.mask[inner], part.confidence[inner]
             self.novelty += part.novelty * self.mask[core].size / self.mask.size
             if part._blind is not None and (blind := np.count_nonzero(part._blind[inner])):
-                blind_pixels, self.blindness = blind_pixels + blind, part.blindness
+                blind_pixels, self.blindness = blind_pixels + int(blind), part.blindness
         self.blind_share = blind_pixels / self.mask.size
         if 0 < self.blind_share < 1:
             self.blindness = IS_PARTLY_BLIND

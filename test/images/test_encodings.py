@@ -52,7 +52,9 @@ def test_a_compressed_mosaic_is_demosaiced_unless_it_was_made_grey():
 @pytest.mark.parametrize("encoding", ["bgr8", "rgb8", "rgba8", "bgra8", "mono8"])
 def test_decoding_agrees_with_cv_bridge(encoding):
     bridge = pytest.importorskip("cv_bridge").CvBridge()
-    image = bridge.cv2_to_imgmsg(np.ascontiguousarray(ENCODED[encoding]), encoding)
+    from rfseg_ros.ros.outputs.image_messages import to_message
+
+    image = to_message(ENCODED[encoding], encoding)
     assert np.array_equal(decode(image), bridge.imgmsg_to_cv2(image, "bgr8"))
 
 

@@ -8,12 +8,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from cv_bridge import CvBridge
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from rfseg_ros.recordings.opening import open_recording
 from rfseg_ros.ros.harness.records import Records
+from rfseg_ros.ros.outputs.image_messages import to_message
 from rfseg_ros.ros.player import play
 from rfseg_ros.ros.worker import Sleep, Worker
 from rfseg_ros.settings import CameraSettings
@@ -35,7 +35,7 @@ class CameraStandIn(Node):
         folder: str,
     ) -> None:
         super().__init__("camera")
-        self._publisher, self._bridge = self.create_publisher(Image, "image", 5), CvBridge()
+        self._publisher = self.create_publisher(Image, "image", 5)
         self._recording = open_recording(Path(source), topic, CameraSettings(int(bits), encoding))
         work = partial(self._stream, 1 / float(rate), int(count), int(loop), Records(Path(folder)))
         self._worker = Worker(self, work)
@@ -52,11 +52,11 @@ class CameraStandIn(Node):
             self._publisher.publish(message)
             sleep(0.3 * period)  # leave the cores to the nodes before decoding the next frame
 
-        messages = (self._bridge.cv2_to_imgmsg(frame, "bgr8") for frame in self._recording)
+        messages = (to_message(frame, "bgr8") for frame in self._recording)
         stream = cycle(list(islice(messages, loop))) if loop else messages
         print("started", flush=True)
         # Discovery takes its time, so send tiny frames until the subscriber has heard every node.
-        tiny = self._bridge.cv2_to_imgmsg(np.zeros((8, 8, 3), np.uint8), "bgr8")
+        tiny = to_message(np.zeros((8, 8, 3), np.uint8), "bgr8")
         while not records.all_connected.exists():
             self._publisher.publish(tiny)
             sleep(0.02)

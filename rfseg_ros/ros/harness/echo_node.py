@@ -1,17 +1,18 @@
-"""The floor for any Python node: it answers each frame with a blank mask through cv_bridge."""
+"""The floor for any Python node: it answers each frame with a blank mask."""
 
 import numpy as np
-from cv_bridge import CvBridge
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from rfseg_ros.ros.outputs.image_messages import to_message
+
 
 def echo() -> Node:
-    node, bridge = Node("echo_node"), CvBridge()
+    node = Node("echo_node")
     publisher = node.create_publisher(Image, "segmentation/mask", 2)
 
     def answer(frame: Image) -> None:
-        mask = bridge.cv2_to_imgmsg(np.zeros((frame.height, frame.width), np.uint8), "mono8")
+        mask = to_message(np.zeros((frame.height, frame.width), np.uint8), "mono8")
         mask.header = frame.header
         publisher.publish(mask)
 

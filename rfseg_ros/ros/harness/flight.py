@@ -74,10 +74,9 @@ class FlightLog:
             answers, site = Answers.load(self._path(number, "npz")), None
             if centre := json.loads(self._path(number, "json").read_text()):
                 x, y, z = centre
-                column, row = (np.subtract((x, y), answers.corner) // answers.resolution).astype(
-                    int
-                )
-                site = Site(x, y, z, free_radii(answers.costs)[row, column] * answers.resolution)
+                cell = np.subtract((x, y), answers.corner) // answers.resolution
+                radius = free_radii(answers.costs)[int(cell[1]), int(cell[0])]
+                site = Site(x, y, z, radius * answers.resolution)
             yield number, answers, site
 
     def _path(self, number: int, ending: str) -> Path:

@@ -22,6 +22,7 @@ from std_msgs.msg import Header
 from rfseg_ros.arrays import Array
 from rfseg_ros.ground.poses import to_quaternion
 from rfseg_ros.ros.harness.track import GRID, PERIOD, Answers
+from rfseg_ros.ros.outputs.image_messages import to_message
 from rfseg_ros.ros.worker import Sleep, Worker
 
 # Real seconds. ground_node does not answer a frame that it refuses, so each wait needs an end.
@@ -84,7 +85,7 @@ class Simulator(Node):
         """
         odometry = Odometry(header=Header(stamp=self._stamp(), frame_id="odom"))
         odometry.pose.pose = _as_message(pose)
-        image = self._bridge.cv2_to_imgmsg(frame, "bgr8")
+        image = to_message(frame, "bgr8")
         image.header = Header(stamp=self._stamp(), frame_id="camera")
         info = CameraInfo(
             header=image.header, width=image.width, height=image.height, k=self._matrix.ravel()

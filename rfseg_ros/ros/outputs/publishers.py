@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from cv_bridge import CvBridge
 from rclpy.node import Node, PublisherEventCallbacks  # whose own module has moved
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import CompressedImage, Image
@@ -11,6 +10,7 @@ from std_msgs.msg import Header
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.errors import InputError
+from rfseg_ros.ros.outputs.image_messages import to_compressed_message, to_message
 
 QUEUE_DEPTH = 2
 
@@ -35,7 +35,7 @@ class ImageOutput:
     def __init__(
         self, node: Node, topic: str, encoding: str, compression: str, depth: int = QUEUE_DEPTH
     ) -> None:
-        self._bridge, self._encoding, self._compression = CvBridge(), encoding, compression
+        self._encoding, self._compression = encoding, compression
         self._node, self._message = node, Image()
         self._raw = create_publisher(node, Image, topic, depth)
         # From the resolved name, so that one remapping moves both.
@@ -51,9 +51,8 @@ class ImageOutput:
             self._message.header = header
             self._raw.publish(self._message)
         if self._compressed.get_subscription_count():
-            message = self._bridge.cv2_to_compressed_imgmsg(image, self._compression)
+            message = to_compressed_message(image, self._encoding, self._compression)
             message.header = header
-            message.format = f"{self._encoding}; {self._compression} compressed {self._encoding}"
             self._compressed.publish(message)
 
     def close(self) -> None:
@@ -65,4 +64,4 @@ class ImageOutput:
         if (self._message.height, self._message.width) == image.shape[:2]:
             np.frombuffer(self._message.data, np.uint8).reshape(image.shape)[:] = image
         else:
-            self._message = self._bridge.cv2_to_imgmsg(image, self._encoding)
+            self._message = to_message(image, self._encoding)
