@@ -55,37 +55,36 @@
 
     # --- segmentation_node only ---
 
+    # Shrink frames further to halve the time (fast), or run every stage (accurate).
+    preset: default
+
     # Take at most this many of the model's stages: more are slower and more accurate. From 1 to 32.
     stages: 2
 
-    # Classify each uniform image block once, not every 4x4 pixels in it.
+    # Treat a uniform image block as one, to save time.
     quadtree: true
 
-    # Split an image block (a superpixel) while its intensity variance exceeds this. From 0.0 to
+    # Split a quadtree model's superpixel while its intensity variance exceeds this. From 0.0 to
     # 16384.0.
     max_variance: 49.0
 
-    # Reuse the previous frame's scores for superpixels that have not changed.
+    # Start each frame from the scores of the previous one.
     propagation: true
 
-    # Classify a superpixel again once its mean intensity has moved by more than this. From 0.0 to
-    # 255.0.
+    # Distrust the previous scores of a block whose intensity has changed by more than this. From
+    # 0.0 to 255.0.
     max_intensity_change: 5.0
 
-    # Classify every superpixel at least once in this many frames. From 1 to 100.
+    # Classify a block that does not change afresh once in this many frames. From 1 to 100.
     refresh_period: 4
 
-    # When much has changed, reclassify a batch of 32 cells early only if this many need it. From 1
-    # to 32.
-    min_run: 8
-
-    # Never split a block that is at most this many 4x4-pixel cells wide. From 1 to 16.
+    # Never split a quadtree model's superpixel of at most this many cells a side. From 1 to 16.
     smallest_block: 1
 
     # Smooth up to image edges, or over neighbouring superpixels; auto chooses by the model.
     smoothing_rule: auto
 
-    # Measure change since the last classification (drift) or the previous frame (paper).
+    # Make a quadtree model compare with the last classification (drift) or frame (paper).
     propagation_rule: auto
 
     # Take at most this many trees of a quadtree model; 0 takes all. From 0 to 1024.

@@ -44,43 +44,42 @@ class MaskSettings(Settings):
 
 @dataclass(frozen=True)
 class SegmenterSettings(MaskSettings):
+    preset: str = setting(
+        "default",
+        "Shrink frames further to halve the time (fast), or run every stage (accurate).",
+        choices=("fast", "default", "accurate"),
+    )
     stages: int = setting(
         REALTIME_STAGES,
         "Take at most this many of the model's stages: more are slower and more accurate.",
         limits=(1, MAX_STAGES),
     )
-    quadtree: bool = setting(
-        True, "Classify each uniform image block once, not every 4x4 pixels in it.", live=True
-    )
+    quadtree: bool = setting(True, "Treat a uniform image block as one, to save time.", live=True)
     max_variance: float = setting(
         49.0,
-        "Split an image block (a superpixel) while its intensity variance exceeds this.",
+        "Split a quadtree model's superpixel while its intensity variance exceeds this.",
         limits=(0.0, 16384.0),
         live=True,
     )
     propagation: bool = setting(
-        True, "Reuse the previous frame's scores for superpixels that have not changed.", live=True
+        True, "Start each frame from the scores of the previous one.", live=True
     )
     max_intensity_change: float = setting(
         5.0,
-        "Classify a superpixel again once its mean intensity has moved by more than this.",
+        "Distrust the previous scores of a block whose intensity has changed by more than this.",
         limits=(0.0, 255.0),
         live=True,
     )
     refresh_period: int = setting(
         4,
-        "Classify every superpixel at least once in this many frames.",
+        "Classify a block that does not change afresh once in this many frames.",
         limits=(1, 100),
         live=True,
     )
-    min_run: int = setting(
-        8,
-        "When much has changed, reclassify a batch of 32 cells early only if this many need it.",
-        limits=(1, 32),
-        live=True,
-    )
     smallest_block: int = setting(
-        1, "Never split a block that is at most this many 4x4-pixel cells wide.", limits=(1, 16)
+        1,
+        "Never split a quadtree model's superpixel of at most this many cells a side.",
+        limits=(1, 16),
     )
     smoothing_rule: str = setting(
         "auto",
@@ -89,7 +88,7 @@ class SegmenterSettings(MaskSettings):
     )
     propagation_rule: str = setting(
         "auto",
-        "Measure change since the last classification (drift) or the previous frame (paper).",
+        "Make a quadtree model compare with the last classification (drift) or frame (paper).",
         choices=("auto", "drift", "paper"),
     )
     trees: int = setting(
@@ -101,18 +100,19 @@ class SegmenterSettings(MaskSettings):
         limits=(0, 64),
     )
 
-    def with_rules(self, smoothing: str, propagation: str) -> "SegmenterSettings":
-        """With these in place of auto."""
-        if self.smoothing_rule != "auto":
-            smoothing = self.smoothing_rule
-        if self.propagation_rule != "auto":
-            propagation = self.propagation_rule
-        if propagation == "paper":
-            self.refuse_changed(["refresh_period"], "to the propagation_rule paper")
-        return replace(self, smoothing_rule=smoothing, propagation_rule=propagation)
+    def with_smoothing_rule(self, rule: str) -> "SegmenterSettings":
+        """With this in place of auto."""
+        return replace(self, smoothing_rule=rule) if self.smoothing_rule == "auto" else self
 
 
-PROPAGATION_SETTINGS = "max_intensity_change", "refresh_period", "min_run", "propagation_rule"
+PROPAGATION_SETTINGS = "max_intensity_change", "refresh_period", "propagation_rule"
+QUADTREE_MODEL_SETTINGS = (
+    "max_variance",
+    "smallest_block",
+    "propagation_rule",
+    "trees",
+    "baseline_stride",
+)
 
 
 @dataclass(frozen=True)

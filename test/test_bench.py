@@ -245,6 +245,21 @@ def rivals(data, picture, *networks):
     return tables(run("rivals", *arguments, PASSES=1, CELLS_AN_IMAGE=50))
 
 
+def test_propagation_tries_each_variant_and_hard_case(data, fields, tmp_path):
+    for name in "camvid", "camseq":
+        (tmp_path / name).symlink_to(data / name)
+    shutil.copytree(data / "camseq/images", tmp_path / "kitti_drive/images")
+    (tmp_path / "dubai").symlink_to(fields[0])
+    setup = "script.load_network = lambda _: lambda frame: frame[..., 0] % 11"
+    constants = {"PASSES": 1, "LEAD_IN": 1, "LEAST_AREA": 1, "TURNS": (3,), "TURNING_FRAMES": 2}
+    variants, cases = tables(run("propagation", tmp_path, "-", fields[1], setup=setup, **constants))
+    assert list(variants)[:4] == ["network", "default", "fast", "accurate"]
+    assert variants["network"][-2:] == ["1.00", "1.00"]
+    assert float(variants["default"][0]) > float(variants["network"][0])
+    assert len(cases) == 6
+    assert all(all_match(NUMBER, row) for row in cases.values())
+
+
 def test_rivals_scores_and_times_the_forests(data, tmp_path):
     points, paced = rivals(data, tmp_path / "frontier.png")
     default = "real time, stages 2"

@@ -86,7 +86,7 @@ def test_every_link_between_the_pages_leads_somewhere():
             assert target.exists(), (page, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                slugs = [re.sub("[.']", "", each).replace(" ", "-") for each in headings]
+                slugs = [re.sub("[.,']", "", each).replace(" ", "-") for each in headings]
                 assert anchor in slugs, (page, anchor)
 
 

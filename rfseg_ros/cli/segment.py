@@ -95,7 +95,7 @@ def _label(
     recording: "Recording", segmenter: "AnySegmenter", least: tuple[int, int] | None
 ) -> "Labelled":
     """Frames are decoded only as far as the size `least` needs, or else whole."""
-    from rfseg_ros.grid.propagation import Origin
+    from rfseg_ros.grid.continuity import Origin
     from rfseg_ros.segmentation.result import FrameWarnings
 
     warnings, entries = FrameWarnings(), with_bar(recording.counted_entries(), "labelling")

@@ -18,7 +18,7 @@ _LOOP = 16  # frames: more than most caches hold
 
 def percentiles(seconds: Sequence[float] | Array) -> dict[str, float]:
     p50, p99 = np.percentile(seconds, [50, 99]) * 1e3
-    return {"p50_ms": float(p50), "p99_ms": float(p99)}
+    return {"mean_ms": 1e3 * float(np.mean(seconds)), "p50_ms": float(p50), "p99_ms": float(p99)}
 
 
 def timed(segment: Callable[[Array], Any], frame: Array) -> Iterator[tuple[Any, float]]:

@@ -5,8 +5,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.grid.feature_maps import FeatureMaps
-from rfseg_ros.grid.propagation import Changes, ScoreCache
-from rfseg_ros.grid.quadtree import Superpixels
 from rfseg_ros.grid.upsampling import Upsampled
 from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
 from rfseg_ros.settings import AnytimeSettings, SegmenterSettings
@@ -25,33 +23,22 @@ class StageSummary(NamedTuple):
 class RealtimeScorer(Protocol):
     """One frame's way to its scores. The methods are called in this order."""
 
-    grid: Grid  # of the superpixels and the score cache
-    largest_block: int  # the side of the quadtree's roots, in cells
+    classified_share: float  # of the last frame's cells, that went through the last stage's trees
+    propagated_share: float  # of them, that got scores from the frame before
     coarse_maps: FeatureMaps | None  # if `compute_features` fills those of the coarse level
 
     def resample(self, frame: Array, window: Window) -> WorkingImage:
         """Read a window of a uint8 BGR frame, and return it on the grid of that window."""
 
-    def compute_features(self) -> WorkingImage:
-        """Returns the frame on `grid`."""
+    def compute_features(self) -> None: ...
 
-    def run_coarse_stages(self, after_step: AfterStep) -> None:
-        """Run all stages but the last on the whole frame."""
+    def score(self, settings: SegmenterSettings, follows: bool, after_step: AfterStep) -> Array:
+        """Scores that last until the next frame. The last one's are used only if this `follows`."""
 
-    def run_trees(
-        self,
-        superpixels: Superpixels | None,
-        changes: Changes | None,
-        cache: ScoreCache,
-        after_step: AfterStep,
-    ) -> tuple[Array, int]:
-        """Run the last stage where the cache is out of date. None stands for a step that is off.
+    def smooth_to_edges(self, scores: Array) -> Array: ...
 
-        Returns the scores, which last until the next frame, and how many cells took the trees.
-        """
-
-    def feature_maps(self) -> FeatureMaps:
-        """On `grid`, to guide the smoothing."""
+    def centres(self) -> Array:
+        """Of the superpixels that were scored, for the "neighbours" smoothing."""
 
     def upsample(self, scores: Array) -> Upsampled: ...
 

@@ -26,6 +26,13 @@ class Framing(NamedTuple):
             return own
         return grid_of_area(own.rows * own.columns, height, width)
 
+    def reduced(self, own: Grid, share: float) -> tuple["Framing", Grid]:
+        """The framing and grid for this share of the working size along each side."""
+        if share == 1:
+            return self, own
+        grid = Grid(*(_even(side * share) for side in own))
+        return self._replace(scale=self.scale * share), grid
+
     def least_size(self, own: Grid) -> tuple[int, int] | None:
         """The width and height down to which a frame may be reduced beforehand, if it may be."""
         return None if self.scale else own.working_size

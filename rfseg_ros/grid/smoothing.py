@@ -10,11 +10,12 @@ from rfseg_ros.kernels.vector import Vector, cast, exp, fraction, load, rint, st
 
 STRONGEST_WEIGHT = 0.97
 FALL_OFF = 0.05  # of the weight's logarithm, for each step of difference in brightness
+GENTLE_FALL_OFF = 0.08  # for propagated scores, which earlier frames have smoothed already
 _ACROSS, _DOWN = 0, 1
 _SIGN = 0x8000  # adding this turns signed scores into unsigned ones in the same order, and back
 
 
-def smooth_to_edges(scores: Array, maps: FeatureMaps) -> Array:
+def smooth_to_edges(scores: Array, maps: FeatureMaps, gently: bool = False) -> Array:
     """The "edges" rule: a smoothed copy of int16 scores [rows, columns, lanes] on the maps' grid.
 
     Four passes cross the grid: right, left, down and up. In each, a cell's scores move towards
@@ -23,7 +24,7 @@ def smooth_to_edges(scores: Array, maps: FeatureMaps) -> Array:
     """
     rows, columns = maps.grid
     weights = np.empty((2, rows, round_up(columns, 16)), np.uint16)
-    _measure_weights(maps.values, weights)
+    _measure_weights(maps.values, GENTLE_FALL_OFF if gently else FALL_OFF, weights)
     smoothed = np.empty_like(scores)
     _filter(scores.view(np.uint16), weights, smoothed.view(np.uint16))
     return smoothed
@@ -37,7 +38,7 @@ def _step(maps: Array, map_index: int, row: int, column: int, axis: int) -> Vect
 
 
 @kernel
-def _measure_weights(maps: Array, weights: Array) -> None:
+def _measure_weights(maps: Array, fall_off: float, weights: Array) -> None:
     """Between each cell and the one to its left, and the one above it, in 65536ths."""
     for axis in _ACROSS, _DOWN:
         for row in range(weights.shape[1]):
@@ -45,7 +46,7 @@ def _measure_weights(maps: Array, weights: Array) -> None:
                 tint = _step(maps, REDNESS, row, column, axis)
                 tint += _step(maps, BLUENESS, row, column, axis)
                 difference = _step(maps, BRIGHTNESS, row, column, axis) + tint * 0.5
-                weight = exp(difference * -FALL_OFF) * (STRONGEST_WEIGHT * 65536)
+                weight = exp(difference * -fall_off) * (STRONGEST_WEIGHT * 65536)
                 store(weights, (axis, row, column), cast(weight, np.uint16))
 
 
@@ -55,34 +56,45 @@ def _read(scores: Array, row: int, column: int, lane: int) -> Vector:
 
 
 @inlined
+def _weight(weights: Array, axis: int, row: int, column: int) -> int:
+    return int(weights[np.uint32(axis), np.uint32(row), np.uint32(column)])
+
+
+@inlined
 def _towards(own: Vector, goal: Vector, weight: int) -> Vector:
     return own - fraction(own, weight) + fraction(goal, weight)
 
 
 @kernel
 def _filter(scores: Array, weights: Array, smoothed: Array) -> None:
-    """The downward pass rides along with the leftward one, which has to wait for each cell."""
+    """A pass across has to wait for each cell, so two rows go at once, with the downward pass."""
     rows, columns, lanes = scores.shape
-    line = np.empty((columns, LANES), np.uint16)
+    lines = np.empty((columns, 2, LANES), np.uint16)
     for lane in range(0, lanes, LANES):
-        for row in range(rows):
-            last = _read(scores, row, 0, lane)
+        for row in range(0, rows, 2):
+            below = min(row + 1, rows - 1)
+            upper, lower = _read(scores, row, 0, lane), _read(scores, below, 0, lane)
             for column in range(columns):
-                own = _read(scores, row, column, lane)
-                last = _towards(own, last, weights[_ACROSS, row, column])
-                store(line, (column, 0), last)
-            weight = weights[_ACROSS, row, 0]  # any will do: the last cell is mixed with itself
+                own = _read(scores, row, column, lane), _read(scores, below, column, lane)
+                upper = _towards(own[0], upper, _weight(weights, _ACROSS, row, column))
+                lower = _towards(own[1], lower, _weight(weights, _ACROSS, below, column))
+                store(lines, (column, 0, 0), upper)
+                store(lines, (column, 1, 0), lower)
             for column in range(columns - 1, -1, -1):
-                last = _towards(load(line, (column, 0), LANES), last, weight)
-                weight = weights[_ACROSS, row, column]
-                above = _read(smoothed, row - 1, column, lane) if row else last
-                filtered = _towards(last, above, weights[_DOWN, row, column])
-                store(smoothed, (row, column, lane), filtered + _SIGN)
+                after = min(column + 1, columns - 1)  # the last cell is mixed with itself
+                own = load(lines, (column, 0, 0), LANES), load(lines, (column, 1, 0), LANES)
+                upper = _towards(own[0], upper, _weight(weights, _ACROSS, row, after))
+                lower = _towards(own[1], lower, _weight(weights, _ACROSS, below, after))
+                above = _read(smoothed, row - 1, column, lane) if row else upper
+                first = _towards(upper, above, _weight(weights, _DOWN, row, column))
+                second = _towards(lower, first, _weight(weights, _DOWN, below, column))
+                store(smoothed, (below, column, lane), second + _SIGN)
+                store(smoothed, (row, column, lane), first + _SIGN)
         for row in range(rows - 1, 0, -1):
             for column in range(columns):
                 own = _read(smoothed, row - 1, column, lane)
                 below = _read(smoothed, row, column, lane)
-                filtered = _towards(own, below, weights[_DOWN, row, column])
+                filtered = _towards(own, below, _weight(weights, _DOWN, row, column))
                 store(smoothed, (row - 1, column, lane), filtered + _SIGN)
 
 

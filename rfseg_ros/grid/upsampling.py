@@ -67,7 +67,7 @@ def upsample_labels(scores: Array) -> Array:
     """A padded image of class ids, from int16 scores [rows, columns, lanes]."""
     rows, columns, _ = scores.shape
     padded = np.zeros(((rows + 1) * CELL, (columns + 1) * CELL + _SPAN), np.uint8)
-    _upsample_labels(scores, _best_classes(scores), padded)
+    _upsample_labels(scores, best_classes(scores), padded)
     return padded
 
 
@@ -80,7 +80,7 @@ def upsample_confidence(scores: Array, labels: Array) -> Array:
 
 def nearest_labels(probabilities: Array) -> Array:
     """A padded image with a pixel for each cell of uint8 probabilities [rows, columns, lanes]."""
-    return with_margin(_best_classes(probabilities))
+    return with_margin(best_classes(probabilities))
 
 
 def nearest_confidence(probabilities: Array) -> Array:
@@ -135,7 +135,7 @@ def _between_cells(padded_pixel: int, pixels: int, cells: int) -> tuple[int, int
 
 
 @kernel
-def _best_classes(scores: Array) -> Array:
+def best_classes(scores: Array) -> Array:
     rows, columns, lanes = scores.shape
     best = np.empty((rows, columns), np.uint8)
     for row in range(rows):

@@ -97,21 +97,25 @@ class WorkingImage:
                 frame.shape[1], whole.columns, across, round_up(width + 2, 16)
             )
             self._layout, self._rows = layout, row_step * rows
-            self._columns = (pixel_step * (columns - columns.min())).astype(np.uint32)
-            self._span = slice(columns.min(), columns.max() + 1)
-        frame = frame[:, self._span]
+            left, right = pixel_step * (columns - columns.min())
+            self._gaps, which = np.unique(right - left, return_inverse=True)
+            self._columns = np.array([left, which], np.uint32)
+            self._span = range(columns.min(), columns.max() + 1)
         shifts = {1: (0, 8, 16), -1: (16, 8, 0), 0: (0, 0, 0)}[channel_step]
-        length = (frame.shape[1] - 1) * pixel_step + 2 * abs(channel_step) + 1
-        size = (len(frame) - 1) * row_step + length
-        data = as_strided(frame[..., shifts.index(0) :], (size,), (1,), writeable=False)
-        _resample(data, length, self._rows, self._columns, shifts, self.pixels)
+        length = (len(self._span) - 1) * pixel_step + 2 * abs(channel_step) + 1
+        if frame.flags.c_contiguous and frame.strides[1:] == (3, 1):  # `as_strided` is slow
+            data = frame.ravel()[3 * self._span.start :]
+            data.flags.writeable = False
+        else:
+            first = frame[:, self._span.start :, shifts.index(0) :]
+            size = (len(frame) - 1) * row_step + length
+            data = as_strided(first, (size,), (1,), writeable=False)
+        _resample(data, length, self._rows, self._columns, self._gaps, shifts, self.pixels)
 
     def fill_from(self, other: "WorkingImage") -> None:
         """Resample a working image of twice or half the size."""
         (_halve if other.grid > self.grid else _double)(other.pixels, self.pixels)
-        pixels, (width, height) = self.pixels, self.grid.working_size
-        pixels[:, :, 0], pixels[:, :, width + 1] = pixels[:, :, 1], pixels[:, :, width]
-        pixels[:, 0], pixels[:, height + 1] = pixels[:, 1], pixels[:, height]
+        _replicate_border(self.pixels, *self.grid.working_size)
 
 
 @inlined
@@ -146,36 +150,57 @@ def _sample_positions(source: int, cells: int, wanted: range, count: int) -> Arr
 
 @kernel
 def _resample(
-    data: Array, length: int, rows: Array, columns: Array, shifts: tuple[int, ...], pixels: Array
+    data: Array,
+    length: int,
+    rows: Array,
+    columns: Array,
+    gaps: Array,
+    shifts: tuple[int, ...],
+    pixels: Array,
 ) -> None:
-    """`rows` and `columns` count bytes of `data`. `shifts` place blue, green and red in a pixel."""
-    width = columns.shape[1]
-    line = np.zeros(length + 3, np.uint8)  # a pixel is moved as four bytes
-    samples = np.empty((2, width, 4), np.uint8)
+    """`rows` count bytes of `data`, and `shifts` place blue, green and red in a pixel.
+
+    `columns` hold the byte of each left sample, and which of the few `gaps` leads to the right one.
+    Picking pixels is the slow part, so whole lines are averaged across each gap beforehand.
+    """
+    width, stride = columns.shape[1], (length + 3 + 63) // 64 * 64  # a pixel is moved as four bytes
+    line, means = np.zeros(stride + gaps[-1], np.uint8), np.empty((len(gaps), stride), np.uint8)
+    places = (columns[1] * stride + columns[0]).astype(np.uint32)
+    samples = np.empty((width, 4), np.uint8)
     for y in range(rows.shape[1]):
         upper, lower = rows[0, y], rows[1, y]
         for x in range(0, length - 63, 64):
             store(line, x, average(load(data, upper + x, 64), load(data, lower + x, 64)))
         for x in range(length - length % 64, length):
             store(line, x, average(load(data, upper + x, 1), load(data, lower + x, 1)))
+        for index, gap in enumerate(gaps):
+            for x in range(0, stride, 64):
+                store(means, (index, x), average(load(line, x, 64), load(line, x + gap, 64)))
         following = min(y + 1, rows.shape[1] - 1)
         for first in range(0, width, 16):
             # A new frame is in main memory: fetch the next rows while these are shuffled.
-            for x in range(columns[0, first], columns[1, first + 15] + 3, 64):
+            for x in range(columns[0, first], columns[0, first + 15] + gaps[-1] + 3, 64):
                 prefetch(data, rows[0, following] + x)
                 prefetch(data, rows[1, following] + x)
             for x in range(first, first + 16):
-                store(samples, (0, x, 0), load(line, columns[0, np.uint32(x)], 4))
-                store(samples, (1, x, 0), load(line, columns[1, np.uint32(x)], 4))
+                store(samples, (x, 0), load(means, places[np.uint32(x)], 4))
         for x in range(0, width, 16):
-            mean = average(load(samples, (0, x, 0), 64), load(samples, (1, x, 0), 64))
-            words = reinterpret(mean, np.uint32)
+            words = reinterpret(load(samples, (x, 0), 64), np.uint32)
             blue, green = (words >> shifts[0]) & 255, (words >> shifts[1]) & 255
             red = (words >> shifts[2]) & 255
             intensity = (blue * 29 + green * 150 + red * 77 + 128) >> 8
             store(pixels, (INTENSITY, y, x), cast(intensity, np.uint8))
             store(pixels, (RED, y, x), cast(red, np.uint8))
             store(pixels, (BLUE, y, x), cast(blue, np.uint8))
+
+
+@kernel
+def _replicate_border(pixels: Array, width: int, height: int) -> None:
+    for plane in pixels:
+        for line in plane:
+            line[0], line[width + 1] = line[1], line[width]
+        for x in range(plane.shape[1]):
+            plane[0, x], plane[height + 1, x] = plane[1, x], plane[height, x]
 
 
 @kernel

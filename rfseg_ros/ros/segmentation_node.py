@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from rfseg_ros.errors import InputError
-from rfseg_ros.grid.propagation import Origin
+from rfseg_ros.grid.continuity import Origin
 from rfseg_ros.ros.camera_node import CameraNode
 from rfseg_ros.ros.inputs.camera import Frame, encoding_of, stamp_of
 from rfseg_ros.ros.session import Session

@@ -7,8 +7,8 @@ from typing import Any
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.forests.model import Model
+from rfseg_ros.grid.continuity import Origin
 from rfseg_ros.grid.familiarity import Novelty
-from rfseg_ros.grid.propagation import Origin
 from rfseg_ros.grid.upsampling import all_unlabeled
 from rfseg_ros.grid.working_image import Grid, Window, readable
 from rfseg_ros.segmentation.base import BaseSegmenter, mask_shape

@@ -12,10 +12,10 @@ from rfseg_ros.arrays import Array, check_frame_size
 from rfseg_ros.errors import InputError
 from rfseg_ros.forests.model import Model
 from rfseg_ros.grid.blindness import BlindCheck
+from rfseg_ros.grid.continuity import Origin
 from rfseg_ros.grid.familiarity import CoarseMaps, Novelty
 from rfseg_ros.grid.feature_maps import FeatureMaps
 from rfseg_ros.grid.framing import windows_for
-from rfseg_ros.grid.propagation import Origin
 from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
 from rfseg_ros.segmentation.result import Result, Shape
 from rfseg_ros.settings import MaskSettings
@@ -31,8 +31,9 @@ class BaseSegmenter(ABC, Generic[Group]):
         self.model = model
         self._given, self._settings = settings, self._resolve(settings)
         self._ignored = ignored
+        self._framing, self._grid = model.framing.reduced(model.grid, self._working_share())
         self._window: Window | None = None
-        self._enter(Window.all_of(model.grid))
+        self._enter(Window.all_of(self._grid))
         # Once glibc has freed a block this large, it keeps smaller ones for the next frame.
         np.empty(16 << 20, np.uint8)
 
@@ -69,14 +70,19 @@ class BaseSegmenter(ABC, Generic[Group]):
         self.settings = replace(
             chosen, min_region=2, blind_check=False, familiarity_check=True, **all_steps
         )
-        for result in self.results(np.zeros((*self.model.grid, 3), np.uint8)):
+        frame = np.zeros((*self.model.grid, 3), np.uint8)
+        for result in *self.results(frame), *self.results(frame):  # the second is propagated to
             _ = result.confidence
         self.settings = chosen
         self.reset()
         self._blind_check.warm_up()
 
+    def _working_share(self) -> float:
+        """Of the model's own working size, along each side."""
+        return 1.0
+
     def _windows(self, frame: Array) -> tuple[Window, ...]:
-        return windows_for(self.model.framing, self.model.grid, *frame.shape[:2])
+        return windows_for(self._framing, self._grid, *frame.shape[:2])
 
     def _enter(self, window: Window) -> None:
         """Make what this window needs, unless the last one was the same."""

@@ -225,7 +225,7 @@ def test_the_console_lists_the_cameras_when_the_topic_has_no_publisher(rig):
 
 def test_a_live_setting_that_the_model_has_no_use_for_is_refused(rig):
     rig.start(model="street-quadtree")
-    assert "min_run does not apply to a quadtree model" in rig.set(min_run=3)
+    assert "preset does not apply to a quadtree model" in rig.set(preset="fast")
     assert not rig.set(min_region=3)
 
 

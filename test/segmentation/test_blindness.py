@@ -209,7 +209,7 @@ def test_a_flat_region_that_the_training_images_have_is_a_picture(frame):
 
 
 def test_the_samples_of_many_images_are_bounded(rng):
-    frames = (noisy(np.full((64, 64, 3), rng.integers(9, 240, 3)), 4) for _ in range(900))
+    frames = [noisy(np.full((64, 64, 3), rng.integers(9, 240, 3)), 4) for _ in range(900)]
     assert 99 < len(low_texture_of(Grid(16, 16), frames).frames) <= MOST_SAMPLES
 
 

@@ -5,12 +5,15 @@ import sys
 import weakref
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from builders import CLASS_COUNTS, blocky_frame, random_deep_model, random_model
 
 from rfseg_ros import AnytimeSegmenter, InputError, Segmenter
 from rfseg_ros.datasets.synthetic_street import SyntheticStreet
+from rfseg_ros.forests.boosted import propagation
+from rfseg_ros.grid.working_image import Grid
 
 
 @pytest.fixture
@@ -57,20 +60,71 @@ def test_later_frames_leave_a_result_as_it_is(model, frame):
     assert np.array_equal(result.confidence, expected.confidence)
 
 
-def test_the_quadtree_and_propagation_each_save_work(model, frame):
-    def share(**settings):
-        segmenter = Segmenter(model, stages=1, **settings)
-        masks = [segmenter.segment(frame).mask for _ in range(2)]
-        assert np.array_equal(*masks)
-        return segmenter.classified_share
+def test_propagation_saves_work_and_most_of_all_in_a_still_scene(model, drive):
+    def share(step, **settings):
+        segmenter, shares = Segmenter(model, **settings), []
+        for number in range(12):
+            segmenter.segment(drive.frame(600 + number * step)[0])
+            shares.append(segmenter.classified_share)
+        return np.mean(shares[4:])
 
-    assert share(quadtree=False, propagation=False) == 1
-    assert 2 * share() < share(propagation=False) < 0.9
+    assert 0 < share(0) < share(0.05) < 0.7 * share(0.05, propagation=False)
+    assert share(0) < 0.4 * share(0, propagation=False)
+
+
+def test_labels_follow_a_camera_that_pans(model, monkeypatch):
+    frame, truth = SyntheticStreet(384, 144).frame(700)
+
+    def errors(**settings):
+        segmenter, wrong = Segmenter(model, max_intensity_change=255, **settings), []
+        for left in range(60, 130, 5):
+            mask = segmenter.segment(frame[:, left:][:, :192]).mask
+            wrong.append(mask != truth[:, left:][:, :192])
+        return np.mean(wrong[6:])
+
+    following, single = errors(), errors(propagation=False)
+    assert following < 1.1 * single
+    blend = propagation.blend_moved
+    monkeypatch.setattr(
+        propagation, "blend_moved", lambda old, vectors, *rest: blend(old, 0 * vectors, *rest)
+    )
+    assert errors() > 1.2 * following
+
+
+def test_the_frame_after_a_cut_is_labelled_like_a_single_one(model, frame):
+    segmenter, other = Segmenter(model), frame[::-1].copy()
+    for _ in range(3):
+        segmenter.segment(other)
+    assert segmenter.propagated_share == 1
+    result = segmenter.segment(frame)
+    assert segmenter.propagated_share == 0
+    expected = Segmenter(model, propagation=False).segment(frame)
+    assert np.array_equal(result.confidence, expected.confidence)
+
+
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+@pytest.mark.parametrize("preset", ["fast", "default", "accurate"])
+def test_propagation_takes_any_class_count_and_preset(rng, classes, preset):
+    model, frame = random_model(rng, classes, trees=200), blocky_frame(rng, 40, 70)
+    segmenter = Segmenter(model, preset=preset, blind_check=False, max_intensity_change=200)
+    for step in range(6):
+        assert segmenter.segment(frame[:, step:][:, :56]).mask.max() < classes
+    assert segmenter.propagated_share > 0
+
+
+def test_the_accurate_preset_runs_every_stage_and_the_fast_one_fewer_cells(model, drive):
+    frame, truth = drive.frame(700)
+    best = AnytimeSegmenter(model).best_result(frame)
+    assert np.array_equal(Segmenter(model, preset="accurate").segment(frame).mask, best.mask)
+    fast = Segmenter(model, preset="fast").segment(frame).mask
+    smaller = replace(model, grid=Grid(22, 30))
+    assert np.array_equal(fast, Segmenter(smaller).segment(frame).mask)
+    assert (fast == truth).mean() > 0.85
 
 
 @pytest.mark.parametrize("stages", [1, 2, 3, 4, 32])
-def test_without_its_savings_it_gives_the_anytime_map_of_its_last_stage(model, frame, stages):
-    segmenter = Segmenter(model, stages=stages, quadtree=False, propagation=False)
+def test_a_single_frame_gets_the_anytime_map_of_its_last_stage(model, frame, stages):
+    segmenter = Segmenter(model, stages=stages)
     expected = list(AnytimeSegmenter(model).refine(frame))[:stages][-1]
     assert np.array_equal(segmenter.segment(frame).confidence, expected.confidence)
 
@@ -78,11 +132,9 @@ def test_without_its_savings_it_gives_the_anytime_map_of_its_last_stage(model, f
 @pytest.mark.parametrize(
     ("switches", "kernels"),
     [
-        (["quadtree"], ["quadtree._split"]),
-        (["propagation"], ["propagation._compare"]),
+        (["propagation"], ["motion._shrink"]),
         (["smoothing"], ["smoothing._filter"]),
         (["blind_check"], ["tiles._measure"]),
-        (["quadtree", "propagation"], ["quadtree._sum_cells"]),
     ],
 )
 def test_a_step_that_is_switched_off_does_not_run(model, frame, monkeypatch, switches, kernels):
@@ -94,11 +146,15 @@ def test_a_step_that_is_switched_off_does_not_run(model, frame, monkeypatch, swi
 
 
 def test_a_change_of_colour_alone_shows_within_the_refresh_period(model, frame):
-    segmenter, changed = Segmenter(model), recoloured(frame)
-    fresh = Segmenter(model).segment(changed).confidence
-    segmenter.segment(frame)
-    caught_up = [np.array_equal(segmenter.segment(changed).confidence, fresh) for _ in range(4)]
-    assert caught_up == [False, False, False, True]
+    segmenter, changed = Segmenter(model), frame.copy()
+    grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None]
+    changed[100:] = (grey + np.array([-30, 25, -38])).clip(0, 255)[100:]  # the road turns green
+    old, fresh = segmenter.segment(frame).mask, Segmenter(model).segment(changed).mask
+    differs = old != fresh
+    assert differs.mean() > 0.05
+    *_, last = (segmenter.segment(changed).mask for _ in range(4))
+    assert segmenter.propagated_share == 1
+    assert (last == fresh)[differs].mean() > 0.75
 
 
 def test_reset_and_a_new_size_forget_the_previous_frame(model, frame):
@@ -142,9 +198,11 @@ def test_a_wrong_setting_is_named(model, settings):
     [
         (Segmenter, "boosted", {"trees": 3}, "boosted model"),
         (Segmenter, "boosted", {"baseline_stride": 3}, "boosted model"),
-        (Segmenter, "boosted", {"refresh_period": 3, "propagation_rule": "paper"}, "paper"),
+        (Segmenter, "boosted", {"propagation_rule": "paper"}, "boosted model"),
+        (Segmenter, "boosted", {"max_variance": 3}, "boosted model"),
+        (Segmenter, "boosted", {"stages": 3, "preset": "fast"}, "preset fast"),
         (Segmenter, "quadtree", {"stages": 3}, "quadtree model"),
-        (Segmenter, "quadtree", {"min_run": 3}, "quadtree model"),
+        (Segmenter, "quadtree", {"preset": "fast"}, "quadtree model"),
         (Segmenter, "quadtree", {"refresh_period": 3}, "paper"),
         (Segmenter, "quadtree", {"max_variance": 3, "baseline_stride": 3}, "baseline_stride"),
         (AnytimeSegmenter, "boosted", {"stride": 3}, "boosted model"),

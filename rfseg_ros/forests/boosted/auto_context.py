@@ -11,26 +11,44 @@ from rfseg_ros.grid.scores import (
     highest_lane,
     to_probabilities,
 )
+from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.kernels.compiler import inlined, kernel
 from rfseg_ros.kernels.vector import Vector, load, store
 
 
 def apply_auto_context(
-    previous: Array | None, maps: FeatureMaps, exit_threshold: int
+    previous: Array | None, maps: FeatureMaps, exit_threshold: int, cells: Array | None = None
 ) -> tuple[Array, Array]:
     """Fill the context of `maps` from the previous stage's scores, which are used up.
 
     Returns the int16 scores [rows, columns, lanes] that the trees add to, and bool [rows, columns]:
-    the cells that need the trees.
+    the cells that need the trees. If bool `cells` are given, all others keep their scores.
     """
     blank = blank_scores(maps.classes)
+    active = np.ones(maps.grid, np.bool_) if cells is None else cells.copy()
     if previous is None:
-        return np.tile(blank, (*maps.grid, 1)), np.ones(maps.grid, np.bool_)
-    scores, probabilities = previous, to_probabilities(previous)
-    while len(scores) < maps.grid.rows:
-        scores, probabilities = _double(scores), _double(probabilities)
+        return _repeat(blank, *maps.grid), active
+    probabilities = enlarge(to_probabilities(previous), maps.grid)
+    scores = enlarge(previous, maps.grid)
     maps.fill_context(probabilities)
-    return scores, _to_prior_scores(scores, probabilities, blank, exit_threshold)
+    _to_prior_scores(scores, probabilities, blank, exit_threshold, active.ravel())
+    return scores, active
+
+
+def enlarge(values: Array, grid: Grid) -> Array:
+    """Interpolate [rows, columns, lanes] to a finer pyramid level's grid, unless it has that."""
+    while len(values) < grid.rows:
+        values = _double(values)
+    return values
+
+
+@kernel
+def _repeat(blank: Array, rows: int, columns: int) -> Array:
+    scores = np.empty((rows, columns, len(blank)), np.int16)
+    for lane in range(0, len(blank), LANES):
+        for start in range(0, scores.size, len(blank)):
+            store(scores, start + lane, load(blank, lane, LANES))
+    return scores
 
 
 @inlined
@@ -64,19 +82,19 @@ def _double(values: Array) -> Array:
 
 @kernel
 def _to_prior_scores(
-    scores: Array, probabilities: Array, blank: Array, exit_threshold: int
-) -> Array:
+    scores: Array, probabilities: Array, blank: Array, exit_threshold: int, active: Array
+) -> None:
     """Put each cell's best score at zero, and halve the scores of the active cells.
 
     Whole scores would count twice whatever the new trees learn again.
     """
-    rows, columns, lanes = scores.shape
-    active = np.empty(rows * columns, np.bool_)
+    lanes = scores.shape[2]
     for cell in range(len(active)):
+        if not active[cell]:
+            continue
         start = cell * lanes
         active[cell] = is_active = highest_lane(probabilities, start, lanes) <= exit_threshold
         peak = highest_lane(scores, start, lanes)
         for lane in range(0, lanes, LANES):
             deficit = max(load(scores, start + lane, LANES), peak - MAX_DEFICIT) - peak
             store(scores, start + lane, min(deficit >> int(is_active), load(blank, lane, LANES)))
-    return active.reshape(rows, columns)

@@ -35,10 +35,9 @@ class Batches(NamedTuple):
     left_batches: int
 
 
-def batch_cells(wanted: Array, maps: Array, least: Array | None = None) -> Batches:
-    """`wanted` is bool [rows, columns]. A batch of under `least` [rows] cells is left out."""
-    least = np.ones(len(wanted), np.int64) if least is None else least
-    return Batches(*_batch(wanted.view(np.uint8), maps.shape[2], least))
+def batch_cells(wanted: Array, maps: Array) -> Batches:
+    """`wanted` is bool [rows, columns]."""
+    return Batches(*_batch(wanted, maps.shape[2]))
 
 
 @inlined
@@ -48,9 +47,9 @@ def _wanted_from(flags: Array, at: int, end: int) -> int:
 
 
 @kernel
-def _batch(wanted: Array, stride: int, least: Array) -> tuple[Array, Array, Array, int]:
+def _batch(wanted: Array, stride: int) -> tuple[Array, Array, Array, int]:
     rows, columns = wanted.shape
-    flags = np.concatenate((wanted.ravel(), np.zeros(BATCH, np.uint8)))
+    flags = np.concatenate((wanted.ravel().view(np.uint8), np.zeros(BATCH, np.uint8)))
     cells, positions = np.empty(wanted.size, np.uint32), np.empty(wanted.size, np.uint32)
     origins = np.empty(2 * rows * (columns // BATCH + 1), np.uint32)
     count = batch_count = left_batches = 0
@@ -62,14 +61,13 @@ def _batch(wanted: Array, stride: int, least: Array) -> tuple[Array, Array, Arra
                 pending = _wanted_from(flags, at, end)
                 if pending:
                     at += trailing_zeros(pending)
-                    pending, before = _wanted_from(flags, at, end), count
+                    pending = _wanted_from(flags, at, end)
                     while pending:
                         lane = trailing_zeros(pending)
                         cells[count], positions[count] = at + lane, batch_count * BATCH + lane
                         count, pending = count + 1, pending & (pending - 1)
                     origins[batch_count] = at + row * (stride - columns)
-                    is_kept = count - before >= least[row]
-                    count, batch_count = count if is_kept else before, batch_count + is_kept
+                    batch_count += 1
                 at += BATCH
     return cells[:count], positions[:count], origins[:batch_count], left_batches
 

@@ -1,7 +1,7 @@
 """The default method: a cascade of boosted stages, from coarse to fine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from rfseg_ros.arrays import Array, round_up
@@ -14,7 +14,12 @@ from rfseg_ros.forests.protocol import StageEntry, StageSummary
 from rfseg_ros.grid.feature_maps import BORDER, IMAGE_MAPS, count_feature_maps
 from rfseg_ros.grid.scores import LANES
 from rfseg_ros.grid.working_image import COARSE, Grid
-from rfseg_ros.settings import MAX_STAGES, AnytimeSettings, SegmenterSettings
+from rfseg_ros.settings import (
+    MAX_STAGES,
+    QUADTREE_MODEL_SETTINGS,
+    AnytimeSettings,
+    SegmenterSettings,
+)
 
 _SCORE_COPIES = 10  # bytes for each cell and lane: scores, probabilities and their passing copies
 
@@ -87,8 +92,12 @@ class BoostedForest:
         return cls(tuple(stages))
 
     def resolve_realtime(self, settings: SegmenterSettings) -> SegmenterSettings:
-        settings.refuse_changed(["trees", "baseline_stride"], "to a boosted model")
-        return settings.with_rules(smoothing="edges", propagation="drift")
+        settings.refuse_changed(QUADTREE_MODEL_SETTINGS, "to a boosted model")
+        if settings.preset != "default":
+            settings.refuse_changed(["stages"], f"with the preset {settings.preset}")
+        if settings.preset == "accurate":
+            settings = replace(settings, stages=MAX_STAGES)
+        return settings.with_smoothing_rule("edges")
 
     def resolve_anytime(self, settings: AnytimeSettings) -> AnytimeSettings:
         settings.refuse_changed(["stride"], "to a boosted model")

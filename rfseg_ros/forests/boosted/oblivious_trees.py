@@ -17,6 +17,7 @@ from rfseg_ros.kernels.vector import cast, load, prefetch, store
 
 MAX_TREES = 2048
 _TREES_A_PASS = 8  # their leaves fill 32 KB, which a first-level cache holds
+_PASS_BYTES = _TREES_A_PASS * LEAVES * LANES
 _SLICE = 1_500_000  # cells times trees: a quarter of a millisecond on a desktop core
 
 
@@ -133,9 +134,6 @@ def _add_leaves(
     places = (positions // BATCH * (_TREES_A_PASS * BATCH) + positions % BATCH).astype(np.uint32)
     starts = (cells * scores.shape[2]).astype(np.uint32)
     for tree in range(first, last, _TREES_A_PASS):
-        # Between a camera's frames the leaves drop out of the cache, and cells read them at random.
-        for leaf in range(0, _TREES_A_PASS * LEAVES, CACHE_LINE // LANES):
-            prefetch(leaves, (0, tree, leaf, 0))
         find_leaves(maps, offsets, thresholds, tree, origins, left_batches, found)
         for group in range(len(leaves)):
             sums = scores.ravel()[group * LANES :]
@@ -145,6 +143,8 @@ def _add_leaves(
 @kernel
 def _add_pass(found: Array, places: Array, leaves: Array, starts: Array, sums: Array) -> None:
     for cell in range(len(places)):
+        # Between a camera's frames the leaves drop out of the cache, so fetch the next pass's.
+        prefetch(leaves, _PASS_BYTES + min(cell * CACHE_LINE, _PASS_BYTES))
         total = load(sums, starts[cell], LANES)
         for tree in range(_TREES_A_PASS):
             leaf = tree * LEAVES + found[places[cell] + tree * BATCH]

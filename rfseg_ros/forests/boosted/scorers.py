@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from rfseg_ros.arrays import Array
-from rfseg_ros.forests.boosted.batches import batch_cells
 from rfseg_ros.forests.boosted.cascade import Cascade
 from rfseg_ros.forests.boosted.oblivious_trees import Stage, StageScorer
-from rfseg_ros.forests.boosted.score_cache import add_cached, invalidate
+from rfseg_ros.forests.boosted.propagation import EXIT_THRESHOLD, Propagation
 from rfseg_ros.forests.protocol import AfterStep
-from rfseg_ros.grid.feature_maps import FeatureMaps
-from rfseg_ros.grid.propagation import Changes, ScoreCache
-from rfseg_ros.grid.quadtree import Superpixels
+from rfseg_ros.grid.quadtree import single_cells
 from rfseg_ros.grid.smoothing import smooth_to_edges
 from rfseg_ros.grid.upsampling import Upsampled, upsample_scores
-from rfseg_ros.grid.working_image import COARSE, Grid, Window, WorkingImage
+from rfseg_ros.grid.working_image import COARSE, NORMAL, PYRAMID_LEVELS, Grid, Window, WorkingImage
+from rfseg_ros.settings import SegmenterSettings
 
 
 class _BoostedScorer:
@@ -31,50 +29,65 @@ class _BoostedScorer:
 
 
 class BoostedRealtimeScorer(_BoostedScorer):
-    """Only the last stage goes by superpixels. The cache holds the sums of its leaves."""
+    """Propagation needs one coarse stage, and serves the stages of the normal pyramid level."""
 
-    largest_block = 8
+    classified_share = propagated_share = 0.0
 
     def __init__(self, grid: Grid, stages: Sequence[Stage]) -> None:
         super().__init__(grid, stages)
-        self.grid = grid.at_level(self._levels[-1])
+        self._coarse, self._normal, self._fine = (
+            [each for each in self._stages if each.pyramid_level == level]
+            for level in PYRAMID_LEVELS
+        )
+        self._can_propagate = len(self._coarse) == 1 and bool(self._normal)
+        self._propagation = Propagation(grid, stages[0].leaves.shape[2])
 
-    def compute_features(self) -> WorkingImage:
+    def compute_features(self) -> None:
         for level in self._levels:
             self._cascade.compute_features(level)
-        return self._cascade.images[self._levels[-1]]
 
-    def run_coarse_stages(self, after_step: AfterStep) -> None:
-        *coarse, last = self._stages
-        for stage in coarse:
-            for step in self._cascade.run_stage(stage):
-                after_step(step)
-        for step in self._cascade.begin_stage(last.pyramid_level, last.exit_threshold):
-            after_step(step)
+    def score(self, settings: SegmenterSettings, follows: bool, after_step: AfterStep) -> Array:
+        cascade, propagates = self._cascade, settings.propagation and self._can_propagate
+        pixels, plan = cascade.images[NORMAL].pixels, None
+        if propagates and follows:
+            plan = self._propagation.plan(pixels, settings)
+            after_step("motion")
+        if plan:
+            self._run(self._coarse, after_step, plan.coarse_cells)
+            cascade.scores = self._propagation.blend(plan, cascade.scores)
+            after_step("propagation")
+            for stage in self._normal:
+                self._run([stage], after_step, plan.cells, EXIT_THRESHOLD)
+                self._propagation.keep(cascade.scores, cascade.active)
+                after_step("propagation")
+        elif propagates:
+            coarse = self._run(self._coarse, after_step)
+            self._propagation.start(pixels, coarse, self._run(self._normal, after_step))
+            after_step("propagation")
+        else:
+            self._run(self._coarse + self._normal, after_step)
+        self._run(self._fine, after_step)
+        self.classified_share = cascade.classified / cascade.active.size
+        self.propagated_share = plan.matched_share if plan else 0.0
+        return cascade.scores
 
-    def run_trees(
+    def smooth_to_edges(self, scores: Array) -> Array:
+        return smooth_to_edges(scores, self._cascade.maps, gently=self.propagated_share > 0)
+
+    def centres(self) -> Array:
+        return single_cells(self._cascade.maps.grid).centres
+
+    def _run(
         self,
-        superpixels: Superpixels | None,
-        changes: Changes | None,
-        cache: ScoreCache,
+        stages: Sequence[StageScorer],
         after_step: AfterStep,
-    ) -> tuple[Array, int]:
-        cascade, stage = self._cascade, self._stages[-1]
-        if superpixels is None:
-            batches = batch_cells(cascade.active, cascade.maps.values)
-            list(stage.add_in_slices(cascade.maps, batches, cascade.scores))
-            after_step("trees")
-            return cascade.scores, len(batches.cells)
-        batches = invalidate(cache, superpixels, changes, cascade.active, cascade.maps)
-        after_step("score cache")
-        list(stage.add_in_slices(cascade.maps, batches, cache.scores))
-        after_step("trees")
-        add_cached(cache, superpixels.centres, cascade.active, cascade.scores)
-        after_step("score cache")
-        return cascade.scores, len(batches.cells)
-
-    def feature_maps(self) -> FeatureMaps:
-        return self._cascade.maps
+        cells: Array | None = None,
+        least_exit_threshold: int = 0,
+    ) -> Array:
+        for stage in stages:
+            for step in self._cascade.run_stage(stage, cells, least_exit_threshold):
+                after_step(step)
+        return self._cascade.scores
 
 
 class BoostedAnytimeScorer(_BoostedScorer):

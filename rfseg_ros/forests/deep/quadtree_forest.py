@@ -10,14 +10,21 @@ from rfseg_ros.errors import InputError
 from rfseg_ros.forests.deep.box_features import Integrals
 from rfseg_ros.forests.deep.forest import DeepForest
 from rfseg_ros.forests.deep.gaussians import score_gaussians
+from rfseg_ros.forests.deep.score_cache import ScoreCache, spread_scores
 from rfseg_ros.forests.deep.strided_grid import average_trees, strided_grid
 from rfseg_ros.forests.deep.traversal import Traversal, at_roots
 from rfseg_ros.forests.limits import check_can_be_halved
 from rfseg_ros.forests.protocol import AfterStep
 from rfseg_ros.grid.feature_maps import FeatureMaps
-from rfseg_ros.grid.propagation import Changes, ScoreCache, spread_scores
-from rfseg_ros.grid.quadtree import Superpixels, centre_pixels, single_cells
+from rfseg_ros.grid.quadtree import (
+    Superpixels,
+    centre_pixels,
+    find_superpixels,
+    measure_cells,
+    single_cells,
+)
 from rfseg_ros.grid.scores import in_lanes
+from rfseg_ros.grid.smoothing import smooth_to_edges
 from rfseg_ros.grid.upsampling import Upsampled, upsample_probabilities
 from rfseg_ros.grid.working_image import Grid, Window, WorkingImage
 from rfseg_ros.settings import PROPAGATION_SETTINGS, AnytimeSettings, SegmenterSettings
@@ -39,11 +46,13 @@ class QuadtreeForest(DeepForest):
         check_can_be_halved(grid)
 
     def resolve_realtime(self, settings: SegmenterSettings) -> SegmenterSettings:
-        settings.refuse_changed(["stages", "min_run"], "to a quadtree model")
+        settings.refuse_changed(["stages", "preset"], "to a quadtree model")
         if settings.baseline_stride:
             settings.refuse_changed(_SUPERPIXEL_SETTINGS, "with a baseline_stride")
             settings = replace(settings, quadtree=False, propagation=False, smoothing=False)
-        return settings.with_rules(smoothing="neighbours", propagation="paper")
+        if settings.propagation_rule != "drift":
+            settings.refuse_changed(["refresh_period"], "to the propagation_rule paper")
+        return settings.with_smoothing_rule("neighbours")
 
     def resolve_anytime(self, settings: AnytimeSettings) -> NoReturn:
         raise InputError(
@@ -61,7 +70,7 @@ class QuadtreeForest(DeepForest):
 class QuadtreeScorer:
     """Its scores are probabilities in 255ths."""
 
-    largest_block = PAPER_LARGEST_BLOCK
+    classified_share = propagated_share = 0.0
     coarse_maps: FeatureMaps | None = None
 
     def __init__(self, grid: Grid, forest: DeepForest, trees: int, baseline_stride: int) -> None:
@@ -72,35 +81,34 @@ class QuadtreeScorer:
         self._distributions = in_lanes(forest.distributions)
         self._gaussians = in_lanes(forest.gaussians)
         self._leaf_of = np.cumsum(~forest.is_split, dtype=np.uint32) - np.uint32(1)
-        rows, columns = np.indices(grid).reshape(2, -1) // self.largest_block
+        rows, columns = np.indices(grid).reshape(2, -1) // PAPER_LARGEST_BLOCK
         self._block_by_block = np.lexsort([columns, rows])  # an order that keeps boxes in the cache
         self._feature_maps = FeatureMaps(grid, 0)
+        self._cache = ScoreCache(grid, forest.distributions.shape[-1])
 
     def resample(self, frame: Array, window: Window) -> WorkingImage:
         self._integrals.image.fill(frame, window)
         return self._integrals.image
 
-    def compute_features(self) -> WorkingImage:
+    def compute_features(self) -> None:
         self._integrals.compute()
-        return self._integrals.image
 
-    def run_coarse_stages(self, after_step: AfterStep) -> None:
-        """It has only one stage."""
-
-    def run_trees(
-        self,
-        superpixels: Superpixels | None,
-        changes: Changes | None,
-        cache: ScoreCache,
-        after_step: AfterStep,
-    ) -> tuple[Array, int]:
+    def score(self, settings: SegmenterSettings, follows: bool, after_step: AfterStep) -> Array:
         if self._baseline_stride:
             probabilities = self._run_baseline()
             after_step("trees")
-            return probabilities, 0
-        centres, sides, _ = superpixels or single_cells(self.grid)
-        stale = changes.stale if changes else sides > 0
+            return probabilities
+        self._centres, sides, _ = superpixels = self._find_superpixels(settings)
+        after_step("quadtree")
+
+        if not follows:
+            self._cache.forget()
+        stale = self._cache.find_stale(superpixels, settings) if settings.propagation else sides > 0
+        self.propagated_share = 1 - np.count_nonzero(stale.take(self._centres)) / stale.size
+        after_step("propagation")
+
         cells = self._block_by_block[stale.ravel()[self._block_by_block]]
+        self.classified_share = len(cells) / stale.size
         sides = sides.ravel()[cells]
         ys, xs = centre_pixels(cells, sides, self.grid)
         nodes = self._reach_leaves(ys, xs)
@@ -114,16 +122,27 @@ class QuadtreeScorer:
             )
         else:
             found = average_trees(self._distributions, nodes)
-        spread_scores(cache.scores, centres, cells, found)
+        spread_scores(self._cache.scores, self._centres, cells, found)
         after_step("leaves")
-        return cache.scores, len(cells)
+        return self._cache.scores
 
-    def feature_maps(self) -> FeatureMaps:
+    def smooth_to_edges(self, scores: Array) -> Array:
         self._feature_maps.fill(self._integrals.image.pixels)
-        return self._feature_maps
+        return smooth_to_edges(scores, self._feature_maps)
+
+    def centres(self) -> Array:
+        return self._centres
 
     def upsample(self, scores: Array) -> Upsampled:
         return upsample_probabilities(scores)
+
+    def _find_superpixels(self, settings: SegmenterSettings) -> Superpixels:
+        """Without the quadtree, propagation compares single cells."""
+        pixels, grid = self._integrals.image.pixels, self.grid
+        if settings.quadtree:
+            limits = PAPER_LARGEST_BLOCK, settings.max_variance, settings.smallest_block
+            return find_superpixels(pixels, grid, *limits)
+        return measure_cells(pixels, grid) if settings.propagation else single_cells(grid)
 
     def _run_baseline(self) -> Array:
         """The paper's baseline: empirical probabilities [rows, columns, lanes] at spaced pixels."""

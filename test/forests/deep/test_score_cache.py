@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import random_scores
 
-from rfseg_ros.grid.propagation import Origin, Propagation, spread_scores
+from rfseg_ros.forests.deep.score_cache import ScoreCache, spread_scores
 from rfseg_ros.grid.quadtree import Superpixels
 from rfseg_ros.grid.working_image import Grid
 from rfseg_ros.settings import SegmenterSettings
@@ -21,7 +21,7 @@ def cells(sides=1, means=100):
 @pytest.mark.parametrize("rule", ["drift", "paper"])
 @pytest.mark.parametrize("period", [1, 3, 4])
 def test_random_sequences_match_a_dictionary_of_superpixels(rng, period, rule):
-    propagation, remembered = Propagation(GRID, 2), {}
+    cache, remembered = ScoreCache(GRID, 2), {}
     sides, means = np.ones(GRID, int), np.full(GRID, 100)
     for frame in range(30):
         sides = np.where(rng.random(GRID) < 0.1, rng.choice([0, 1, 2], GRID), sides)
@@ -34,27 +34,20 @@ def test_random_sequences_match_a_dictionary_of_superpixels(rng, period, rule):
             expected[row, column] = stale
             current[key] = mean if stale or rule == "paper" else remembered[key]
         remembered = current
-        assert np.array_equal(
-            propagation.find_changes(cells(sides, means), by(rule, period)).stale, expected
-        )
+        assert np.array_equal(cache.find_stale(cells(sides, means), by(rule, period)), expected)
 
 
 def test_slow_drift_adds_up():
-    propagation = Propagation(GRID, 2)
+    cache = ScoreCache(GRID, 2)
     drift = [100, 103, 105, 106, 111, 112]
-    stale = [
-        propagation.find_changes(cells(means=mean), by("drift", 100)).stale[0, 0] for mean in drift
-    ]
+    stale = [cache.find_stale(cells(means=mean), by("drift", 100))[0, 0] for mean in drift]
     assert stale == [True, False, False, True, False, True]
 
 
 def test_each_superpixel_of_a_still_scene_has_one_turn_in_a_period():
-    propagation = Propagation(GRID, 2)
-    assert propagation.find_changes(cells(), by("drift", 4)).stale.all()
-    assert (
-        sum(propagation.find_changes(cells(), by("drift", 4)).stale.astype(int) for _ in range(4))
-        == 1
-    ).all()
+    cache = ScoreCache(GRID, 2)
+    assert cache.find_stale(cells(), by("drift", 4)).all()
+    assert (sum(cache.find_stale(cells(), by("drift", 4)).astype(int) for _ in range(4)) == 1).all()
 
 
 @pytest.mark.parametrize("classes", [3, 20])
@@ -67,25 +60,3 @@ def test_every_cell_takes_the_old_or_new_scores_of_its_centre(rng, classes):
     expected[chosen[:4]] = found
     spread_scores(scores, centres, chosen[:4], found)
     assert np.array_equal(scores, expected[centres])
-
-
-FIRST = {"sizes": (4, 3), "origin": Origin(10**9, "front"), "is_reusable": True}
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "is_kept"),
-    [
-        ({}, {}, True),
-        ({"origin": None}, {"origin": None}, True),
-        ({}, {"sizes": (3, 4)}, False),
-        ({}, {"origin": Origin(11 * 10**8, "rear")}, False),
-        ({}, {"origin": Origin(2 * 10**9, "front")}, False),
-        ({"is_reusable": False}, {}, False),
-    ],
-)
-def test_only_a_frame_that_follows_a_reusable_one_keeps_its_scores(first, second, is_kept):
-    propagation = Propagation(GRID, 2)
-    for frame in FIRST | first, FIRST | {"origin": Origin(11 * 10**8, "front")} | second:
-        propagation.begin_frame(**frame)
-        changes = propagation.find_changes(cells(), by("paper", 4))
-    assert np.unique(changes.stale).tolist() == [not is_kept]
