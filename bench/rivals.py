@@ -152,6 +152,7 @@ def forests(propagation: bool = True) -> dict[str, Segment]:
             ).segment
             for count in (1, 2, 3)
         },
+        "preset fast": Segmenter(street, preset="fast", propagation=propagation).segment,
         "anytime, stage": AnytimeSegmenter(street).refine,
         "street-quadtree": Segmenter(
             load_model("street-quadtree"), propagation=propagation
@@ -181,11 +182,11 @@ def draw(points: Points, path: str) -> None:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     for title, members in series.items():
-        places = [(each["p50_ms"], each["miou"]) for each in members.values()]
+        places = [(each["mean_ms"], each["miou"]) for each in members.values()]
         axes.plot(*zip(*places, strict=True), "o-" if len(places) > 1 else "D")
         beside = {"xytext": (-6, 4), "textcoords": "offset points", "ha": "right"}
         axes.annotate(title, places[-1], fontsize=9, **beside)
-    axes.set(xscale="log", xlabel="median ms from frame to mask", ylabel="mIoU on CamVid test")
+    axes.set(xscale="log", xlabel="mean ms from frame to mask", ylabel="mIoU on CamVid test")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.08)
     axes.grid(alpha=0.3)
@@ -193,7 +194,9 @@ def draw(points: Points, path: str) -> None:
 
 
 def time_cells(times: dict[str, float], unit: dict[str, float]) -> str:
-    return f"{times['p50_ms']:.2f} | {times['p99_ms']:.2f} | {times['p50_ms'] / unit['p50_ms']:.2f}"
+    return (
+        f"{times['mean_ms']:.2f} | {times['p99_ms']:.2f} | {times['mean_ms'] / unit['mean_ms']:.2f}"
+    )
 
 
 def main() -> None:
@@ -222,11 +225,11 @@ def main() -> None:
     scores = score(forests(propagation=False) | networks | trained, test)
     points = {name: scores[name] | times[name] for name in scores}
     unit = next(iter(networks), DEFAULT)
-    print(f"| | global / class average / mIoU | p50 ms | p99 ms | time relative to {unit} |")
+    print(f"| | global / class average / mIoU | mean ms | p99 ms | time relative to {unit} |")
     for name, point in points.items():
         accuracy = "{global:.1f} / {class_average:.1f} / {miou:.1f}".format_map(point)
         print(f"| {name} | {accuracy} | {time_cells(point, points[unit])} |")
-    print(f"\n| at {RATE} Hz | p50 ms | p99 ms | time relative to {unit} |")
+    print(f"\n| at {RATE} Hz | mean ms | p99 ms | time relative to {unit} |")
     for name, point in paced.items():
         print(f"| {name} | {time_cells(point, paced[unit])} |")
     draw(points, picture)

@@ -32,7 +32,10 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "no quadtree": {"quadtree": False},
     "neither": {"propagation": False, "quadtree": False},
 }
-_CASCADE_VARIANTS = {f"stages {count}": {"stages": count} for count in (1, 3)}
+_CASCADE_VARIANTS = {
+    **{f"preset {name}": {"preset": name} for name in ("fast", "accurate")},
+    **{f"stages {count}": {"stages": count} for count in (1, 3)},
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -145,7 +148,7 @@ def _print_report(report: dict[str, Any]) -> None:
         ]
         if rows:
             print()
-            common.print_table([(title, "p50 ms", "p99 ms"), *rows])
+            common.print_table([(title, "mean ms", "p50 ms", "p99 ms"), *rows])
     if "nodes" in report:
         print()
         common.print_measurements(report["nodes"])

@@ -18,7 +18,12 @@ _LOOP = 16  # frames: more than most caches hold
 
 def percentiles(seconds: Sequence[float] | Array) -> dict[str, float]:
     p50, p99 = np.percentile(seconds, [50, 99]) * 1e3
-    return {"mean_ms": 1e3 * float(np.mean(seconds)), "p50_ms": float(p50), "p99_ms": float(p99)}
+    return {"p50_ms": float(p50), "p99_ms": float(p99)}
+
+
+def _with_mean(seconds: Sequence[float] | Array) -> dict[str, float]:
+    """Propagation gives some frames more work than others, which a median would hide."""
+    return {"mean_ms": 1e3 * float(np.mean(seconds)), **percentiles(seconds)}
 
 
 def timed(segment: Callable[[Array], Any], frame: Array) -> Iterator[tuple[Any, float]]:
@@ -52,7 +57,7 @@ def time_side_by_side(
         for frame in frames:
             for entry, _, spent in named_results(name, segment, frame):
                 seconds[entry].append(spent)
-    return {entry: percentiles(times) for entry, times in seconds.items()}
+    return {entry: _with_mean(times) for entry, times in seconds.items()}
 
 
 def time_at_rate(
@@ -63,11 +68,11 @@ def time_at_rate(
     for frame in frames:
         time.sleep(1 / rate)
         seconds += [spent for _, spent in timed(segment, frame)]
-    return percentiles(seconds)
+    return _with_mean(seconds)
 
 
 def extreme_footage(frames: Sequence[Array]) -> dict[str, list[Array]]:
-    """Loops of the frames' size, on which the quadtree and propagation save the most and least."""
+    """Loops of the frames' size, on which propagation saves the most and least."""
     some, rng = frames[:_LOOP], np.random.default_rng(0)
     return {
         "a still scene": [frames[0].copy() for _ in some],
@@ -89,7 +94,7 @@ def time_steps(segmenter: Segmenter, frames: Sequence[Array]) -> dict[str, dict[
     for number in range(len(frames)):
         start = time.perf_counter()
         segmenter.segment(frames[number], after_step=record)
-    return {step: percentiles(times) for step, times in seconds.items()}
+    return {step: _with_mean(times) for step, times in seconds.items()}
 
 
 class OnnxRival:

@@ -83,7 +83,7 @@ class Segmenter(BaseSegmenter[SegmenterSettings]):
 
         novelty = self._judge_novelty(image, scorer.coarse_maps)
         if novelty and settings.preset == "fast":
-            novelty = novelty._replace(value=max(novelty.value - _FAST_NOVELTY, 0.0))
+            novelty = novelty._replace(value=max(novelty.value - _FAST_NOVELTY, novelty.value / 2))
         after_step("familiarity check")
 
         scores = scorer.score(settings, follows, after_step)
