@@ -80,8 +80,8 @@ class Settings:
     def refuse_changed(self, names: Iterable[str], case: str) -> None:
         """These settings have no effect in this case, so they must keep their defaults."""
         for name in names:
-            if getattr(self, name) != getattr(type(self), name):
-                raise InputError(f"{name} does not apply {case}")
+            if getattr(self, name) != (default := getattr(type(self), name)):
+                raise InputError(f"{name} does not apply {case}, so leave it at {default!r}")
 
 
 def settings_in(*groups: type[Settings]) -> list[Setting]:

@@ -188,7 +188,7 @@ class TrainingSettings(Settings):
         if not match or not all(least <= int(side) <= most for side in match.groups()):
             raise InputError(
                 f"size must be a width and a height from {least} to {most}, such as 960x540,"
-                f" not {self.size!r}; for larger images, give a scale"
+                f" not {self.size!r}{'; for larger images, give a scale' if match else ''}"
             )
         return int(match[1]), int(match[2])
 

@@ -32,7 +32,7 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "no quadtree": {"quadtree": False},
     "neither": {"propagation": False, "quadtree": False},
 }
-_CASCADE_VARIANTS = {
+_CASCADE_VARIANTS: dict[str, dict[str, Any]] = {
     **{f"preset {name}": {"preset": name} for name in ("fast", "accurate")},
     **{f"stages {count}": {"stages": count} for count in (1, 3)},
 }

@@ -27,7 +27,8 @@ def print_validation(validation: "Validation") -> None:
     for title, scores in validation.scores.items():
         print(
             f"{title}: {describe_accuracy(scores)}  calibration error"
-            f" {scores['calibration_error']:.1f} ({scores['raw_calibration_error']:.1f} before)"
+            f" {scores['calibration_error']:.1f}"
+            f" ({scores['raw_calibration_error']:.1f} uncalibrated)"
         )
     print(*describe_basis(scores), sep="\n")
     if scores["unscored_classes"]:

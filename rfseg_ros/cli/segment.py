@@ -7,6 +7,7 @@ examples: rfseg segment photos -o masks              one PNG of class ids for ea
           rfseg segment my_bag -o masks.mcap         a bag with the nodes' topics
 """
 
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rfseg_ros.cli import common
-from rfseg_ros.errors import InputError
+from rfseg_ros.errors import InputError, warn
 from rfseg_ros.progress import with_bar
 from rfseg_ros.settings import DEFAULT_MODEL, AnytimeSettings, IgnoreSettings, SegmenterSettings
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
     Labelled = Iterator[tuple[RecordedFrame, Any, Result]]
 
+_MOST_SHRINKAGE = 12  # more than a camera of 20 megapixels needs
 _STILLS, _VIDEOS = (".jpg", ".jpeg"), (".mp4", ".avi")
 
 
@@ -99,11 +101,20 @@ def _label(
     from rfseg_ros.segmentation.result import FrameWarnings
 
     warnings, entries = FrameWarnings(), with_bar(recording.counted_entries(), "labelling")
+    most_pixels = 0
     for entry, (frame, shape) in recording.read(entries, least):
         result = segmenter.best_result(frame, shape, Origin(entry.stamp))
         warnings.add(entry.name, result)
+        most_pixels = max(most_pixels, result.mask.size)
         yield entry, frame, result
     warnings.warn()
+    if own_size := segmenter.model.framing.least_size(segmenter.model.grid):
+        shrinkage = math.sqrt(most_pixels / math.prod(own_size))
+        if shrinkage > _MOST_SHRINKAGE:
+            warn(
+                f"an image was shrunk to 1/{shrinkage:.0f} of its width for labelling; if it is"
+                " a mosaic, it needs a model that was trained with --scale"
+            )
 
 
 def _one_ahead(labelled: "Labelled") -> "Labelled":

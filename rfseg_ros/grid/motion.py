@@ -115,7 +115,7 @@ def _difference(current: Array, previous: Array, at: int, side: int, dy: int, dx
 @inlined
 def _between_pixels(before: float, best: float, after: float) -> tuple[float, float]:
     """The tip of a V through three differences: its offset, and how much lower it is."""
-    depth = (before - after) / 2
+    depth = min(max((before - after) / 2, -best), best)  # no difference is below zero
     return depth / (max(before, after) - best + 0.25), abs(depth)
 
 

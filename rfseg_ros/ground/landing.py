@@ -28,11 +28,13 @@ class LandingSites:
     def __init__(self, landing_radius: float = LandingSettings.landing_radius) -> None:
         self._least = LandingSettings(landing_radius).landing_radius
         self._site: Site | None = None
+        self.largest_radius = 0.0
+        """Of any free circle in the last grid."""
 
     def update(self, grid: CostGrid) -> Site | None:
         """The site is judged by this grid alone. None if no circle reaches `landing_radius`."""
         radii = free_radii(grid.costs) * grid.resolution
-        largest = float(radii.max())
+        self.largest_radius = largest = float(radii.max())
         if self._site:
             column, row = (np.subtract(self._site[:2], grid.origin[:2]) // grid.resolution).tolist()
             if 0 <= row < radii.shape[0] and 0 <= column < radii.shape[1]:

@@ -58,8 +58,8 @@ def check_view(seen: Observation) -> None:
     """A cover over less than half of the frame can still hide all of the ground."""
     if not (in_view := np.count_nonzero(seen.cells)):
         raise InputError(
-            "the camera sees no ground within max_range; check its pose, and that a pose from"
-            " TF is of its optical frame"
+            "the camera sees no ground within max_range; check its pose, that a pose from"
+            " TF is of its optical frame, and that a cell is no smaller than a pixel on the ground"
         )
     is_blind = (seen.labels == UNLABELED) & (seen.confidences == 0)
     if np.count_nonzero(is_blind) > _NEARLY_ALL * in_view:

@@ -132,7 +132,10 @@ class GroundNode(ManagedNode):
         check_view(grid.seen)
         self._outputs.publish(grid, header.stamp, frame_id, frames.base_frame, self._colours)
         if self._outputs.is_site_wanted():
-            self._announce(self._sites.update(grid), header.stamp, frame_id)
+            self._announce(site := self._sites.update(grid), header.stamp, frame_id)
+            if not site:
+                largest = f"the largest free radius is {self._sites.largest_radius:.2f} m"
+                self._health.landing_site = f"none, as {largest}"
         else:
             self._health.landing_site = "nobody subscribes"
         return frame_id

@@ -10,7 +10,7 @@ from rfseg_ros.arrays import Array
 from rfseg_ros.errors import warn
 from rfseg_ros.evaluation.calibration import calibration_error, count_outcomes, fit_calibration
 from rfseg_ros.evaluation.metrics import Confusion
-from rfseg_ros.forests.model import Model
+from rfseg_ros.forests.model import UNCALIBRATED, Model
 from rfseg_ros.labels import UNLABELED
 from rfseg_ros.progress import Progress, prefixed, quietly
 from rfseg_ros.segmentation.choice import choose_segmenters
@@ -22,6 +22,7 @@ from rfseg_ros.training.folds import hold_out
 from rfseg_ros.training.teacher.pseudo_labels import FULL_TRUST, HALF_TRUST, PseudoLabeller
 
 _NOISE = 8  # mIoU points by which two equally good models may differ on one image
+_CALIBRATION_NOISE = 2  # points of calibration error
 
 
 class Comparison(NamedTuple):
@@ -112,6 +113,12 @@ def _score(
     if model.refinements:
         scores["Last stage"] = confusions[-1].scores() | _errors(outcomes[-1], stages[-1])
     calibration = np.array(list(map(fit_calibration, stages.sum(axis=1))))
+    quickest = next(iter(scores.values()))
+    if quickest["calibration_error"] > quickest["raw_calibration_error"] + _CALIBRATION_NOISE:
+        # The held-out images disagree, so what fits them would not fit others.
+        calibration = UNCALIBRATED
+        for each in scores.values():
+            each["calibration_error"] = each["raw_calibration_error"]
     return Validation(confusions[0].images, scores, calibration)
 
 

@@ -24,7 +24,7 @@ def choose_view(examples: Examples) -> View:
         return View("forward", "one scene cannot show whether a class keeps to one height")
     sample = evenly_spaced(Selection(examples.pairs, firsts), _MOST_IMAGES)
     share = share_explained([_by_band(labels, len(examples.classes)) for _, labels in sample])
-    reason = f"the height in the image explains {max(share, 0):.0%} of the labels"
+    reason = f"the row of the image explains {max(share, 0):.0%} of the labels"
     if share >= LEAST_SHARE:
         return View("forward", reason)
     return View("overhead", f"{reason}, and a forward camera has at least {LEAST_SHARE:.0%}")

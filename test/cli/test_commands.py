@@ -26,6 +26,13 @@ def read_masks(folder):
     return [cv2.imread(str(path), cv2.IMREAD_UNCHANGED) for path in sorted(folder.iterdir())]
 
 
+def test_segment_warns_of_an_image_that_is_shrunk_like_a_mosaic(rfseg, model_path, drive):
+    for times in 4, 13:
+        cv2.imwrite(f"{times}.jpg", np.tile(drive.frame(600)[0], (times, times, 1)))
+        rfseg("segment", f"{times}.jpg", "-o", f"{times}.png", "--model", model_path)
+        assert (f"shrunk to 1/{times} of its width" in rfseg.warnings) == (times == 13)
+
+
 def test_train_then_info_and_evaluate(rfseg, dataset):
     assert "20 images" in rfseg(
         "train", dataset, "-o", "own.npz", "--trees", 8, "--stages", 2, "--notes", "mine"

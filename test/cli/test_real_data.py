@@ -3,6 +3,7 @@
 import json
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from rfseg_ros import Segmenter, evaluate, load_model, train
@@ -22,9 +23,9 @@ def rfseg(capsys):
 def test_street_keeps_its_accuracy_on_camvid(rfseg, real_data):
     scores = rfseg("evaluate", "street", real_data / "camvid")
     assert (scores["split"], scores["images"]) == ("test", 233)
-    assert scores["global"] >= 86.28
-    assert scores["class_average"] >= 67.35
-    assert scores["miou"] >= 53.99
+    assert scores["global"] >= 86.4
+    assert scores["class_average"] >= 68.0
+    assert scores["miou"] >= 54.4
     stages = scores["stages"]
     assert len(stages) >= 5
     assert all(earlier["miou"] < later["miou"] for earlier, later in pairwise(stages))
@@ -45,12 +46,22 @@ def test_the_papers_bundled_models_keep_their_accuracy(rfseg, real_data):
     assert levels[-1]["miou"] >= 34.87
 
 
-def test_propagation_costs_little_on_real_video(rfseg, real_data):
-    alone = rfseg("evaluate", "street", real_data / "camseq")["miou"]
-    propagated = rfseg("evaluate", "street", real_data / "camseq", "--sequence")["miou"]
-    assert propagated != alone
-    assert alone >= 63.74
-    assert propagated >= max(alone - 0.3, 63.72)
+def test_propagation_gains_accuracy_and_steadiness_on_real_video(rfseg, real_data):
+    command = "evaluate", "street", real_data / "camseq", "--sequence"
+    alone, propagated = rfseg(*command, "--no-propagation"), rfseg(*command)
+    assert alone["miou"] >= 63.8
+    assert propagated["miou"] >= 64.9
+    assert propagated["flicker"] < alone["flicker"]
+    assert rfseg(*command, "--preset", "fast")["miou"] >= 61.7
+
+
+def test_the_fast_preset_finds_as_little_unfamiliar_as_the_default(real_data):
+    model, frames = load_model("street"), list(open_recording(real_data / "camvid/val"))[::10]
+    fast, default = (
+        np.mean([Segmenter(model, preset=preset).segment(frame).novelty for frame in frames])
+        for preset in ("fast", "default")
+    )
+    assert fast == pytest.approx(default, abs=0.12)
 
 
 def test_training_keeps_its_accuracy_on_facades_of_mixed_shapes(real_data):

@@ -76,6 +76,10 @@ def test_a_shift_is_found_to_within_a_working_pixel(texture, shift, quadtree):
     assert not found.is_still[INNER].any()
 
 
+def test_an_equal_image_is_still_everywhere(texture):
+    assert match(texture, texture, quadtree=False).is_still.all()
+
+
 def test_noise_is_no_motion(rng, texture):
     noisy = (texture + rng.normal(0, 2, (2, *texture.shape))).clip(0, 255).astype(np.uint8)
     found = match(*noisy)

@@ -265,6 +265,7 @@ def test_a_landing_site_is_announced_and_withdrawn(rig):
         return [(each.position.x, each.position.y, each.position.z) for each in site.poses]
 
     assert answer(1, radius=1.2) == []
+    rig.wait(lambda: "the largest free radius is 1." in rig.status()["landing site"])
     [site] = [answer(seconds, radius=2.5) for seconds in range(2, 9)][-1]
     assert site == pytest.approx((6, 5, 0), abs=0.5)
     assert rig.status()["landing site"].startswith("radius ")

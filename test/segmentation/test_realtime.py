@@ -60,7 +60,7 @@ def test_later_frames_leave_a_result_as_it_is(model, frame):
     assert np.array_equal(result.confidence, expected.confidence)
 
 
-def test_propagation_saves_work_and_most_of_all_in_a_still_scene(model, drive):
+def test_propagation_saves_work_in_a_still_and_in_a_moving_scene(model, drive):
     def share(step, **settings):
         segmenter, shares = Segmenter(model, **settings), []
         for number in range(12):
@@ -68,8 +68,14 @@ def test_propagation_saves_work_and_most_of_all_in_a_still_scene(model, drive):
             shares.append(segmenter.classified_share)
         return np.mean(shares[4:])
 
-    assert 0 < share(0) < share(0.05) < 0.7 * share(0.05, propagation=False)
-    assert share(0) < 0.4 * share(0, propagation=False)
+    assert share(0) == pytest.approx(share(0, propagation=False) / 4)
+    assert 0 < share(0.05) < 0.7 * share(0.05, propagation=False)
+
+
+def test_a_picture_that_stays_the_same_keeps_its_mask(model, frame):
+    segmenter = Segmenter(model)
+    first, *others = (segmenter.segment(frame).mask for _ in range(10))
+    assert max((first != each).mean() for each in others) < 0.001
 
 
 def test_labels_follow_a_camera_that_pans(model, monkeypatch):
@@ -150,11 +156,9 @@ def test_a_change_of_colour_alone_shows_within_the_refresh_period(model, frame):
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None]
     changed[100:] = (grey + np.array([-30, 25, -38])).clip(0, 255)[100:]  # the road turns green
     old, fresh = segmenter.segment(frame).mask, Segmenter(model).segment(changed).mask
-    differs = old != fresh
-    assert differs.mean() > 0.05
-    *_, last = (segmenter.segment(changed).mask for _ in range(4))
-    assert segmenter.propagated_share == 1
-    assert (last == fresh)[differs].mean() > 0.75
+    assert (old != fresh).mean() > 0.05
+    caught_up = [np.array_equal(segmenter.segment(changed).mask, fresh) for _ in range(4)]
+    assert caught_up == [False, False, False, True]
 
 
 def test_reset_and_a_new_size_forget_the_previous_frame(model, frame):

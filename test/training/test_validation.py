@@ -48,6 +48,16 @@ def test_scores_and_calibration_come_from_images_that_were_not_learnt(contradict
     assert validation.calibration[:, 240] / 2.55 == pytest.approx([expected] * 2, abs=10)
 
 
+def test_confidence_stays_uncalibrated_if_the_held_out_images_disagree():
+    _, held = hold_out_blocks(8)
+    labels = [LIGHT] * 8
+    labels[held[-1]] = np.where(np.arange(64)[:, None] < 20, 1 - LIGHT, LIGHT)
+    validation = validate(examples_of(labels), SETTINGS)
+    scores = validation.scores["Real time"]
+    assert validation.calibration.tolist() == [list(range(256))]
+    assert scores["calibration_error"] == scores["raw_calibration_error"] > 5
+
+
 def test_a_class_that_only_held_out_images_have_is_not_scored():
     _, held = hold_out_blocks(4)
     labels = [LIGHT * (1 + (number in held)) for number in range(4)]

@@ -50,7 +50,7 @@ def crop_found(model, quarters):
 def test_a_field_is_taken_for_overhead_and_learnt_at_any_heading(fields):
     said = []
     overhead = train(fields, tell=said.append, **QUICK).model
-    assert any("taken to be overhead, as the height in the image explains" in each for each in said)
+    assert any("taken to be overhead, as the row of the image explains" in each for each in said)
     assert (overhead.view, overhead.forest.is_local) == ("overhead", True)
     assert min(crop_found(overhead, quarters) for quarters in range(4)) > 0.8
     forward = train(fields, view="forward", **QUICK).model

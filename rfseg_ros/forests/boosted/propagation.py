@@ -4,7 +4,7 @@ import numpy as np
 
 from rfseg_ros.arrays import Array
 from rfseg_ros.forests.boosted.auto_context import enlarge
-from rfseg_ros.forests.boosted.schedule import Plan, Schedule
+from rfseg_ros.forests.boosted.schedule import WHOLE, Plan, Schedule
 from rfseg_ros.grid.motion import BLOCK, SUBCELLS, BlockMatcher
 from rfseg_ros.grid.scores import LANES, MAX_DEFICIT, blank_scores, highest_lane
 from rfseg_ros.grid.upsampling import best_classes
@@ -18,22 +18,25 @@ MAX_DISAGREEMENT = 512  # with the coarse stage's score: odds of about 50 to 1
 
 
 class Propagation:
-    """Call `start` for a first frame, and `plan`, `blend` and `keep` for each that follows."""
+    """A frame that gets a `plan` goes through `blend` and `keep`, and any other through `start`."""
 
     def __init__(self, grid: Grid, classes: int) -> None:
         self._grid, self._blank = grid, blank_scores(classes)
         self._matcher = BlockMatcher(grid)
+        self._schedule = Schedule(grid, self._matcher.blocks)
 
     def start(self, pixels: Array, coarse: Array, scores: Array) -> None:
         """Keep a working image, and its scores after the coarse and after the normal stages."""
         self._matcher.start(pixels)
-        self._schedule = Schedule(self._grid, self._matcher.blocks)
         self._coarse, self._scores = np.empty_like(coarse), np.empty_like(scores)
         for given, kept in (coarse, self._coarse), (scores, self._scores):
             _normalise(given, np.ones(given.shape[:2], np.bool_), self._blank, kept)
 
-    def plan(self, pixels: Array, settings: SegmenterSettings) -> Plan | None:
-        """For the next working image, or None if that is a cut to another scene."""
+    def plan(self, pixels: Array, settings: SegmenterSettings, follows: bool) -> Plan | None:
+        """For the next working image, or None if that is to be labelled afresh."""
+        if not follows:
+            self._schedule.forget()
+            return None
         self._motion = self._matcher.match(pixels, best_classes(self._coarse), settings.quadtree)
         return self._schedule.plan(self._motion, settings)
 
@@ -68,6 +71,14 @@ def _towards(own: Vector, goal: Vector, sixteenths: int) -> Vector:
 
 
 @inlined
+def _mixed(coarse: Vector, moved: Vector, weight: int) -> Vector:
+    if weight == WHOLE:
+        return moved
+    change = min(max(moved - coarse, -MAX_DISAGREEMENT), MAX_DISAGREEMENT)
+    return _towards(coarse, coarse + change, weight)
+
+
+@inlined
 def _between_columns(scores: Array, row: int, place: int, lane: int) -> Vector:
     """`place` counts SUBCELLS from the first column. Beyond the grid, its edge is read."""
     rows, columns, _ = scores.shape
@@ -97,8 +108,7 @@ def blend_moved(previous: Array, vectors: Array, weights: Array, scores: Array) 
                     if first_row + step < rows:
                         at = first_row + step, column, lane
                         own = load(scores, at, LANES)
-                        change = max(_towards(upper, lower, down) - own, -MAX_DISAGREEMENT)
-                        moved = own + min(change, MAX_DISAGREEMENT)
                         was_seen = -SUBCELLS < (top + step) * SUBCELLS + down < rows * SUBCELLS
-                        store(scores, at, _towards(own, moved, weight if was_seen else 0))
+                        moved = _towards(upper, lower, down)
+                        store(scores, at, _mixed(own, moved, weight if was_seen else 0))
                     upper = lower

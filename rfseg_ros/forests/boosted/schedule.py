@@ -15,6 +15,7 @@ WHOLE = 16  # weights are in sixteenths
 _MOVING = 15  # the coarse stage has the rest, so that no mistake lasts for ever
 _LEAST_TO_WAIT = 12  # a block of less weight has all of its rows classified
 _LEAST_MATCHED = 0.65  # of the blocks; with fewer, the frame is a cut to another scene
+_LEAST_MOVING = 0.25  # of the blocks
 _COARSE_BLOCK = BLOCK // 2
 
 
@@ -25,29 +26,33 @@ class Plan(NamedTuple):
     coarse_cells: Array  # bool [rows, columns]: where the coarse stage runs,
     cells: Array  # and where the later ones may
     matched_share: float
+    is_moving: bool  # enough of the blocks mix old and new scores, which makes them surer
 
 
 class Schedule:
-    """For the frames from one cut to the next."""
-
     def __init__(self, grid: Grid, blocks: tuple[int, ...]) -> None:
         self._grid, self._frames = grid, 0
         self._usual_errors = np.zeros(blocks, np.float32)
 
+    def forget(self) -> None:
+        self._frames, self._usual_errors[:] = 0, 0
+
     def plan(self, motion: Motion, settings: SegmenterSettings) -> Plan | None:
-        """None for a cut."""
+        """None if the frame is to be labelled afresh: after a cut, or to refresh a still scene."""
         self._frames += 1
-        weights, share = _weigh(
-            motion.errors,
-            motion.is_still,
-            self._usual_errors,
-            float(settings.max_intensity_change),
-            self._frames,
-            settings.refresh_period,
+        limit = float(settings.max_intensity_change)
+        is_due = self._frames % settings.refresh_period == 0
+        weights, matched, moving = _weigh(
+            motion.errors, motion.is_still, self._usual_errors, limit, is_due
         )
-        if share < _LEAST_MATCHED:
+        if matched < _LEAST_MATCHED:
+            self.forget()
             return None
-        return Plan(weights, *_choose_cells(weights, self._frames, *self._grid), share)
+        is_moving = moving > _LEAST_MOVING
+        if is_due and not is_moving:
+            return None
+        cells = _choose_cells(weights, self._frames, *self._grid)
+        return Plan(weights, *cells, matched, is_moving)
 
 
 @inlined
@@ -58,13 +63,13 @@ def _falling(error: float, start: float, end: float) -> float:
 
 @kernel
 def _weigh(
-    errors: Array, is_still: Array, usual: Array, limit: float, frame: int, period: int
-) -> tuple[Array, float]:
+    errors: Array, is_still: Array, usual: Array, limit: float, is_due: bool
+) -> tuple[Array, float, float]:
     """Foliage always matches worse than a road, so what shows a new object is a rise in error.
 
     Such a rise also counts against the blocks around it, which may hold the object's edge.
     A still block keeps its scores whole. As grey levels miss slow changes and those of colour, it
-    starts afresh once in every `period` frames.
+    starts afresh when that `is_due`. Also returns the shares of matched and of moving blocks.
     """
     rows, columns = errors.shape
     steadiness = np.ones((rows + 2, columns + 2), np.float32)
@@ -74,9 +79,8 @@ def _weigh(
             expected = 1 + 1.5 * before
             steadiness[row + 1, column + 1] = _falling(error, expected, 1.3 * expected)
             usual[row, column] = (before + min(error, 2 * before + 2)) / 2
-    weights, matched = np.empty(errors.shape, np.int16), 0.0
+    weights, matched, moving = np.empty(errors.shape, np.int16), 0.0, 0
     for row in range(rows):
-        is_due = (row // 2 + frame) % period == 0
         for column in range(columns):
             trust = _falling(errors[row, column], limit, 2 * limit)
             matched += trust
@@ -87,7 +91,8 @@ def _weigh(
                 weights[row, column] = 0 if is_due else WHOLE
             else:
                 weights[row, column] = int(_MOVING * trust + 0.5)
-    return weights, matched / errors.size
+                moving += 1
+    return weights, matched / errors.size, moving / errors.size
 
 
 @kernel

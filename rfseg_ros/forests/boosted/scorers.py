@@ -49,15 +49,16 @@ class BoostedRealtimeScorer(_BoostedScorer):
     def score(self, settings: SegmenterSettings, follows: bool, after_step: AfterStep) -> Array:
         cascade, propagates = self._cascade, settings.propagation and self._can_propagate
         pixels, plan = cascade.images[NORMAL].pixels, None
-        if propagates and follows:
-            plan = self._propagation.plan(pixels, settings)
+        if propagates:
+            plan = self._propagation.plan(pixels, settings, follows)
             after_step("motion")
+        self._is_moving = bool(plan and plan.is_moving)
         if plan:
             self._run(self._coarse, after_step, plan.coarse_cells)
             cascade.scores = self._propagation.blend(plan, cascade.scores)
             after_step("propagation")
             for stage in self._normal:
-                self._run([stage], after_step, plan.cells, EXIT_THRESHOLD)
+                self._run([stage], after_step, plan.cells, EXIT_THRESHOLD if plan.is_moving else 0)
                 self._propagation.keep(cascade.scores, cascade.active)
                 after_step("propagation")
         elif propagates:
@@ -72,7 +73,7 @@ class BoostedRealtimeScorer(_BoostedScorer):
         return cascade.scores
 
     def smooth_to_edges(self, scores: Array) -> Array:
-        return smooth_to_edges(scores, self._cascade.maps, gently=self.propagated_share > 0)
+        return smooth_to_edges(scores, self._cascade.maps, gently=self._is_moving)
 
     def centres(self) -> Array:
         return single_cells(self._cascade.maps.grid).centres

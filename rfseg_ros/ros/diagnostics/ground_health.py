@@ -36,7 +36,7 @@ class GroundHealth:
         findings = [Finding(ERROR, f"The grid has stopped: {self._fault}")] if self._fault else []
         silence = self.silence()
         if silence > timeout or not self._received:
-            cause = f"none arrive under one stamp on {' and '.join(topics)}"
+            cause = f"{' and '.join(topics)} are silent, or their stamps differ"
             if unpublished:
                 cause = f"{unpublished[0]} has no publisher"
             findings.append(Finding(level_of_silence(silence, timeout), f"No masks: {cause}"))

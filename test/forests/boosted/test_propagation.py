@@ -49,7 +49,8 @@ def test_blending_matches_plain_interpolation(rng, grid, classes):
             (top, left), (down, across) = divmod(place + 1, 1)
             corners = padded[int(top) :, int(left) :][:2, :2]
             old = np.einsum("y,x,yxc", [1 - down, down], [1 - across, across], corners)
-            change = (old - expected[cell]).clip(-MAX_DISAGREEMENT, MAX_DISAGREEMENT)
+            most = np.inf if weights[block] == WHOLE else MAX_DISAGREEMENT
+            change = (old - expected[cell]).clip(-most, most)
             expected[cell] += change * weights[block] / WHOLE
     blend_moved(previous, vectors, weights, scores)
     assert abs(scores - expected).max() <= 1.5
@@ -83,9 +84,17 @@ def test_weights_and_cells_match_the_plain_rules(rng, grid):
 
 
 @pytest.mark.parametrize("period", [1, 3, 4])
-def test_each_cell_of_a_still_scene_has_one_turn_in_a_period(period):
+def test_a_still_scene_is_labelled_once_in_a_period(period):
     found = plans(Grid(40, 8), [0] * period, is_still=True, refresh_period=period)
-    assert (sum(plan.cells.astype(int) for plan in found) == 1).all()
+    *kept, refreshed = found
+    assert refreshed is None
+    assert all((plan.weights == WHOLE).all() and not plan.cells.any() for plan in kept)
+
+
+def test_a_still_block_in_a_moving_scene_starts_afresh_once_in_a_period():
+    is_still = np.arange(4) == 0
+    weights = [plan.weights[0].tolist() for plan in plans(Grid(4, 16), [0] * 4, is_still)]
+    assert weights == [[WHOLE, 15, 15, 15]] * 3 + [[0, 15, 15, 15]]
 
 
 def test_a_frame_that_matches_poorly_is_a_cut():
