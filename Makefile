@@ -6,7 +6,7 @@ BIN := .venv/bin
 # The wheels and a ROS installation must never meet, so switching rebuilds the environment.
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: demo test venv street street-quadtree street-context trail
+.PHONY: demo test test-arm64 venv street street-quadtree street-context trail
 
 demo: $(READY)
 	$(BIN)/rfseg demo $(if $(INPUT),"$$INPUT") $(if $(SCENE),--scene "$$SCENE")
@@ -18,6 +18,9 @@ test: $(READY) $(if $(TEACHER),.venv/.teacher)
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin -n 2 --dist worksteal
+
+test-arm64: $(READY)
+	test/arm64.sh $(BIN)/python
 
 venv: $(READY)
 
