@@ -15,6 +15,7 @@ from rfseg_ros.kernels.vector import (
     Vector,
     average,
     cast,
+    deinterleave,
     load,
     reinterpret,
     splat,
@@ -201,34 +202,34 @@ def _equalise(maps: Array, rows: int, columns: int) -> None:
             maps[EQUALISED, row, column] = ranks[maps[BRIGHTNESS, row, column]]
 
 
-@inlined
-def _every_fourth(values: Array, start: int, phase: int) -> Vector:
-    return cast(reinterpret(load(values, start, 64), np.uint32) >> 8 * phase, np.uint8)
-
-
 @kernel
 def _separate_classes(probabilities: Array, classes: int, maps: Array) -> None:
     """Taking every fourth byte twice over leaves one of the 16 classes in a vector."""
     rows, columns, _ = probabilities.shape
     line = np.zeros((columns + 16) * LANES, np.uint8)
-    quarter = np.empty(len(line) // 4, np.uint8)
+    quarters = np.empty((4, len(line) // 4), np.uint8)
     for row in range(rows):
         for lane in range(0, classes, LANES):
             for column in range(columns):
                 store(line, column * LANES, load(probabilities, (row, column, lane), LANES))
+            for column in range(0, columns, 4):
+                parts = deinterleave(load(line, column * LANES, 64))
+                for phase in range(4):
+                    store(quarters, (phase, column * 4), parts[phase])
             for phase in range(4):
-                for column in range(0, columns, 4):
-                    store(quarter, column * 4, _every_fourth(line, column * LANES, phase))
-                for label in range(lane + phase, min(lane + LANES, classes), 4):
-                    for column in range(0, columns, 16):
-                        cells = _every_fourth(quarter, column * 4, (label - lane) // 4)
-                        store(maps, (IMAGE_MAPS + label, BORDER + row, BORDER + column), cells)
+                for column in range(0, columns, 16):
+                    parts = deinterleave(load(quarters, (phase, column * 4), 64))
+                    for part in range(4):
+                        label = lane + 4 * part + phase
+                        if label < classes:
+                            at = IMAGE_MAPS + label, BORDER + row, BORDER + column
+                            store(maps, at, parts[part])
 
 
 @inlined
-def _blur_across(maps: Array, at: int, step: int) -> Vector:
-    sides = average(load(maps, at - step, _SPAN), load(maps, at + step, _SPAN))
-    return average(sides, load(maps, at, _SPAN))
+def _three_taps(values: Array, at: int, step: int) -> Vector:
+    sides = average(load(values, at - step, _SPAN), load(values, at + step, _SPAN))
+    return average(sides, load(values, at, _SPAN))
 
 
 @kernel
@@ -240,21 +241,18 @@ def _blur(
     A blur filters the map `count` places back by (1, 2, 1) both ways, with taps a step apart.
     """
     _, height, width = maps.shape
+    top, bottom = BORDER * width, (BORDER + rows) * width
+    # One pass that carried rows along in registers is slower, as LLVM widens those to 16 bits.
+    across = np.empty(height * width, np.uint8)
     for map_index in range(first, first + count):
         _replicate_border(maps, map_index, rows, columns)
         for step in steps:
-            # From the right, since a vector may overshoot into the borders and the next row.
-            for column in range(BORDER + (columns - 1) // _SPAN * _SPAN, 0, -_SPAN):
-                for top in range(BORDER, BORDER + step):
-                    at = (map_index * height + top) * width + column
-                    above = _blur_across(maps, at - step * width, step)
-                    centre = _blur_across(maps, at, step)
-                    for row in range(top, BORDER + rows, step):
-                        at += step * width
-                        below = _blur_across(maps, at, step)
-                        blurred = average(average(above, below), centre)
-                        store(maps, (map_index + count, row, column), blurred)
-                        above, centre = centre, below
+            # Rows are taken end to end. What that writes into the borders is replaced below.
+            source, target = map_index * height * width, (map_index + count) * height * width
+            for at in range(top - step * width, bottom + step * width + _SPAN, _SPAN):
+                store(across, at, _three_taps(maps, source + at, step))
+            for at in range(top, bottom, _SPAN):
+                store(maps, target + at, _three_taps(across, at, step * width))
             map_index += count
             _replicate_border(maps, map_index, rows, columns)
 

@@ -134,16 +134,22 @@ def _between_cells(padded_pixel: int, pixels: int, cells: int) -> tuple[int, int
     return place >> 8, (place + 255) >> 8, place & 255
 
 
+@inlined
+def _ranked(scores: Array, start: int, lane: int) -> Vector:
+    """Scores with their class's rank in the lowest byte."""
+    return (cast(load(scores, start + lane, LANES), np.int32) << 8) + load(_RANKS, lane, LANES)
+
+
 @kernel
 def best_classes(scores: Array) -> Array:
     rows, columns, lanes = scores.shape
     best = np.empty((rows, columns), np.uint8)
     for row in range(rows):
         for column in range(columns):
-            keys = splat(np.int32(-(2**31)), LANES)
-            for lane in range(0, lanes, LANES):
-                score = cast(load(scores, (row, column, lane), LANES), np.int32)
-                keys = max(keys, (score << 8) + load(_RANKS, lane, LANES))
+            start = (row * columns + column) * lanes
+            keys = _ranked(scores, start, 0)
+            for lane in range(LANES, lanes, LANES):
+                keys = max(keys, _ranked(scores, start, lane))
             best[row, column] = 255 - (lane_max(keys) & 255)
     return best
 

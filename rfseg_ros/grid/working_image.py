@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from rfseg_ros.arrays import Array, aligned_zeros, check_frame_size, round_up
+from rfseg_ros.arrays import CACHE_LINE, Array, aligned_zeros, check_frame_size, round_up
 from rfseg_ros.errors import InputError
 from rfseg_ros.kernels.compiler import inlined, kernel
 from rfseg_ros.kernels.vector import (
     Vector,
     average,
     cast,
+    deinterleave,
     halve,
     load,
     prefetch,
@@ -101,16 +102,16 @@ class WorkingImage:
             self._gaps, which = np.unique(right - left, return_inverse=True)
             self._columns = np.array([left, which], np.uint32)
             self._span = range(columns.min(), columns.max() + 1)
-        shifts = {1: (0, 8, 16), -1: (16, 8, 0), 0: (0, 0, 0)}[channel_step]
+        order = {1: (0, 1, 2), -1: (2, 1, 0), 0: (0, 0, 0)}[channel_step]
         length = (len(self._span) - 1) * pixel_step + 2 * abs(channel_step) + 1
         if frame.flags.c_contiguous and frame.strides[1:] == (3, 1):  # `as_strided` is slow
             data = frame.ravel()[3 * self._span.start :]
             data.flags.writeable = False
         else:
-            first = frame[:, self._span.start :, shifts.index(0) :]
+            first = frame[:, self._span.start :, order.index(0) :]
             size = (len(frame) - 1) * row_step + length
             data = as_strided(first, (size,), (1,), writeable=False)
-        _resample(data, length, self._rows, self._columns, self._gaps, shifts, self.pixels)
+        _resample(data, length, self._rows, self._columns, self._gaps, order, self.pixels)
 
     def fill_from(self, other: "WorkingImage") -> None:
         """Resample a working image of twice or half the size."""
@@ -155,10 +156,10 @@ def _resample(
     rows: Array,
     columns: Array,
     gaps: Array,
-    shifts: tuple[int, ...],
+    order: tuple[int, ...],
     pixels: Array,
 ) -> None:
-    """`rows` count bytes of `data`, and `shifts` place blue, green and red in a pixel.
+    """`rows` count bytes of `data`, and `order` names a pixel's blue, green and red bytes.
 
     `columns` hold the byte of each left sample, and which of the few `gaps` leads to the right one.
     Picking pixels is the slow part, so whole lines are averaged across each gap beforehand.
@@ -166,7 +167,8 @@ def _resample(
     width, stride = columns.shape[1], (length + 3 + 63) // 64 * 64  # a pixel is moved as four bytes
     line, means = np.zeros(stride + gaps[-1], np.uint8), np.empty((len(gaps), stride), np.uint8)
     places = (columns[1] * stride + columns[0]).astype(np.uint32)
-    samples = np.empty((width, 4), np.uint8)
+    samples, planes = np.empty((width, 4), np.uint8), np.empty((4, 16), np.uint8)
+    overhang = gaps[-1] + 2 + CACHE_LINE  # a row may start anywhere within a cache line
     for y in range(rows.shape[1]):
         upper, lower = rows[0, y], rows[1, y]
         for x in range(0, length - 63, 64):
@@ -177,21 +179,27 @@ def _resample(
             for x in range(0, stride, 64):
                 store(means, (index, x), average(load(line, x, 64), load(line, x + gap, 64)))
         following = min(y + 1, rows.shape[1] - 1)
+        next_upper, next_lower, fetched = rows[0, following], rows[1, following], 0
         for first in range(0, width, 16):
             # A new frame is in main memory: fetch the next rows while these are shuffled.
-            for x in range(columns[0, first], columns[0, first + 15] + gaps[-1] + 3, 64):
-                prefetch(data, rows[0, following] + x)
-                prefetch(data, rows[1, following] + x)
+            while fetched < columns[0, np.uint64(first + 15)] + overhang:
+                prefetch(data, next_upper + fetched)
+                prefetch(data, next_lower + fetched)
+                fetched += CACHE_LINE
             for x in range(first, first + 16):
-                store(samples, (x, 0), load(means, places[np.uint32(x)], 4))
+                store(samples, (x, 0), load(means, places[np.uint64(x)], 4))
         for x in range(0, width, 16):
-            words = reinterpret(load(samples, (x, 0), 64), np.uint32)
-            blue, green = (words >> shifts[0]) & 255, (words >> shifts[1]) & 255
-            red = (words >> shifts[2]) & 255
-            intensity = (blue * 29 + green * 150 + red * 77 + 128) >> 8
+            parts = deinterleave(load(samples, (x, 0), 64))
+            for byte in range(4):
+                store(planes, (byte, 0), parts[byte])
+            blue, green = load(planes, (order[0], 0), 16), load(planes, (order[1], 0), 16)
+            red = load(planes, (order[2], 0), 16)
+            # The weights add up to 256, so 16 bits hold the sum.
+            weighted = cast(blue, np.uint16) * 29 + cast(green, np.uint16) * 150
+            intensity = (weighted + cast(red, np.uint16) * 77 + 128) >> 8
             store(pixels, (INTENSITY, y, x), cast(intensity, np.uint8))
-            store(pixels, (RED, y, x), cast(red, np.uint8))
-            store(pixels, (BLUE, y, x), cast(blue, np.uint8))
+            store(pixels, (RED, y, x), red)
+            store(pixels, (BLUE, y, x), blue)
 
 
 @kernel

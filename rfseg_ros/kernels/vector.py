@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.binding import llvm_version_info
 from numba import types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
@@ -171,6 +172,21 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def deinterleave(_: Any, vector: Any) -> Any:
+    """Four vectors that each take every fourth lane, starting from lanes 0, 1, 2 and 3.
+
+    Use all four, or LLVM may shorten the load before it, and then move the lanes one by one.
+    """
+    result = types.UniTuple(_VectorType(vector.dtype, vector.lanes // 4), 4)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [_shuffle(builder, args[0], [*range(at, vector.lanes, 4)]) for at in range(4)]
+        return context.make_tuple(builder, result, parts)
+
+    return result(vector), generate
+
+
+@intrinsic
 def select(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Take `chosen`, a vector or a scalar, where the mask is set."""
 
@@ -259,12 +275,22 @@ def _extreme(symbol: str) -> Callable[..., Any]:
     return lambda builder, kind, *pair: builder.select(compare(builder, kind, *pair), *pair)
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
-    """Fold halves together: the order is fixed, so float sums are the same on every CPU."""
+def _reduction(combine: Callable[..., Any], for_integers: tuple[str, str]) -> Any:
+    """Fold halves together: the order is fixed, so float sums are the same on every CPU.
+
+    Integers may go in any order, so they take the unsigned or signed one of these reductions, which
+    LLVM has from release 12 on. Some CPUs do that in one instruction, but fold short halves slowly.
+    """
 
     def define(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             value = args[0]
+            if isinstance(vector.dtype, types.Integer) and llvm_version_info >= (12,):
+                name, lane = for_integers[_kind(vector.dtype)], value.type.element
+                shape = ir.FunctionType(lane, [value.type])
+                symbol = f"llvm.vector.reduce.{name}.v{vector.lanes}{lane}"
+                function = cgutils.get_or_insert_function(builder.module, shape, symbol)
+                return builder.call(function, args)
             while (half := value.type.count // 2) > 0:
                 low, high = (_shuffle(builder, value, [*range(at, at + half)]) for at in (0, half))
                 value = combine(builder, _kind(vector.dtype), low, high)
@@ -299,8 +325,8 @@ def _vector_abs(vector: Any) -> Any:
 
 sqrt = _float_function("sqrt")
 rint = _float_function("rint")
-lane_sum = _reduction(_instruction("add", "add", "fadd"))
-lane_max = _reduction(_extreme(">"))
+lane_sum = _reduction(_instruction("add", "add", "fadd"), ("add", "add"))
+lane_max = _reduction(_extreme(">"), ("umax", "smax"))
 
 
 @inlined

@@ -79,6 +79,25 @@ def test_reductions(rng):
     assert reduce(values) == (values.sum(), values.max(), positive)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.uint16, np.float32])
+def test_reductions_keep_the_type_of_the_lanes(rng, dtype):
+    reduce = numba.njit(lambda a: (v.lane_sum(v.load(a, 0, 16)), v.lane_max(v.load(a, 0, 16))))
+    for values in rng.integers(-30000, 30000, (20, 16)).astype(dtype):
+        assert reduce(values) == (values.sum(dtype=dtype), values.max())
+
+
+def test_deinterleaving_takes_every_fourth_lane():
+    @numba.njit
+    def split(values, out):
+        parts = v.deinterleave(v.load(values, 0, 64))
+        for index in range(4):
+            v.store(out, (index, 0), parts[index])
+
+    values, out = np.arange(64, dtype=np.uint8), np.empty((4, 16), np.uint8)
+    split(values, out)
+    assert (out == values.reshape(16, 4).T).all()
+
+
 @pytest.mark.parametrize("index", [-1, 17])
 def test_vector_accesses_are_bounds_checked_in_tests(index):
     read = numba.njit(lambda array, at: v.lane_sum(v.load(array, at, 16)))
