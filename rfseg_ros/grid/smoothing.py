@@ -10,7 +10,8 @@ from rfseg_ros.kernels.vector import Vector, cast, exp, fraction, load, rint, st
 
 STRONGEST_WEIGHT = 0.97
 FALL_OFF = 0.05  # of the weight's logarithm, for each step of difference in brightness
-GENTLE_FALL_OFF = 0.08  # for propagated scores, which earlier frames have smoothed already
+# For propagated scores, which earlier frames have smoothed, and for narrow roads seen from above.
+GENTLE_FALL_OFF = 0.08
 _ACROSS, _DOWN = 0, 1
 _SIGN = 0x8000  # adding this turns signed scores into unsigned ones in the same order, and back
 
@@ -24,7 +25,8 @@ def smooth_to_edges(scores: Array, maps: FeatureMaps, gently: bool = False) -> A
     """
     rows, columns = maps.grid
     weights = np.empty((2, rows, round_up(columns, 16)), np.uint16)
-    _measure_weights(maps.values, GENTLE_FALL_OFF if gently else FALL_OFF, weights)
+    fall_off = GENTLE_FALL_OFF if gently or maps.is_local else FALL_OFF
+    _measure_weights(maps.values, fall_off, weights)
     smoothed = np.empty_like(scores)
     _filter(scores.view(np.uint16), weights, smoothed.view(np.uint16))
     return smoothed

@@ -52,7 +52,7 @@ class BoostedRealtimeScorer(_BoostedScorer):
         if propagates:
             plan = self._propagation.plan(pixels, settings, follows)
             after_step("motion")
-        self._is_moving = bool(plan and plan.is_moving)
+        self._is_averaged = bool(plan and plan.is_moving and not self._fine)  # over frames
         if plan:
             self._run(self._coarse, after_step, plan.coarse_cells)
             cascade.scores = self._propagation.blend(plan, cascade.scores)
@@ -73,7 +73,7 @@ class BoostedRealtimeScorer(_BoostedScorer):
         return cascade.scores
 
     def smooth_to_edges(self, scores: Array) -> Array:
-        return smooth_to_edges(scores, self._cascade.maps, gently=self._is_moving)
+        return smooth_to_edges(scores, self._cascade.maps, gently=self._is_averaged)
 
     def centres(self) -> Array:
         return single_cells(self._cascade.maps.grid).centres

@@ -22,12 +22,14 @@ from rfseg_ros.training.boosted.warping import adjust_colours, blank_buffer, lab
 from rfseg_ros.training.examples import Examples
 from rfseg_ros.training.folds import assign_folds
 
-_BALANCE = 0.35  # a cell's chance to be drawn is its class's frequency to minus this power
+# A cell's chance to be drawn is its class's frequency to minus this power. Seen from above, the
+# classes' shares change much from one area to the next, so they are a poor guide.
+_BALANCES = {"forward": 0.35, "overhead": 0.6}
 _TAUGHT_BALANCE = 0.2  # a teacher's labels favour the rare classes already
 _STILL_CHANCE = 0.3
-_PASTE_CHANCE = 0.35
-# From above, anything may lie beside anything, so more classes are worth pasting.
+# From above, anything may lie beside anything, so more classes are pasted, and more often.
 _RARE_SHARES = {"forward": 0.03, "overhead": 0.15}
+_PASTE_CHANCES = {"forward": 0.35, "overhead": 0.7}
 _LOCAL_SIDE = 64  # cells
 _ACTIVE_BOOST = 3  # later stages draw only active cells, so each has a greater chance
 
@@ -75,7 +77,8 @@ class Augmenter(threading.local):
         self._buffer = blank_buffer(*self._size)
         pixels = examples.class_pixels
         cells_a_sample = pixels / pixels.sum() * examples.labelled_share * np.prod(grid)
-        weights = np.maximum(pixels, 1) ** -(_TAUGHT_BALANCE if examples.labelled else _BALANCE)
+        balance = _TAUGHT_BALANCE if examples.labelled else _BALANCES[examples.view]
+        weights = np.maximum(pixels, 1) ** -balance
         # An average sample's chances add up to 1, however sparse its labels are.
         self._chances = np.zeros(UNLABELED + 1, np.float32)
         self._chances[: len(pixels)] = weights / (weights * cells_a_sample).sum()
@@ -83,6 +86,7 @@ class Augmenter(threading.local):
         # Sparse labels do not outline objects, so there is nothing to cut out and paste.
         dense = examples.labelled_share > 0.5
         self._rare = np.flatnonzero(dense & (pixels < _RARE_SHARES[examples.view] * pixels.sum()))
+        self._paste_chance = _PASTE_CHANCES[examples.view]
 
     def draw(self, rng: np.random.Generator, cells: int) -> AugmentedSample:
         """A sample with about `cells` labelled cells drawn from it, rare classes favoured."""
@@ -111,7 +115,7 @@ class Augmenter(threading.local):
         """
         warped = rng.random() > _STILL_CHANCE
         self._warp(index, warped, _EVERY_LABEL, rng)
-        if len(self._rare) and rng.random() < _PASTE_CHANCE:
+        if len(self._rare) and rng.random() < self._paste_chance:
             donor = rng.choice(np.flatnonzero(self._folds == self._folds[index]))
             pasted = np.zeros_like(_EVERY_LABEL)
             pasted[self._rare] = rng.random(len(self._rare)) < 0.7
