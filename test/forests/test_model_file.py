@@ -193,6 +193,14 @@ def test_a_file_of_version_2_keeps_its_low_texture_samples():
     assert (Segmenter(model).segment(frame).mask * 40 == expected).mean() > 0.999
 
 
+def test_a_file_of_version_2_keeps_its_scale_and_local_stages():
+    folder = Path(__file__).parents[1] / "fixtures"
+    model, frame = load_model(folder / "v2-overhead.npz"), cv2.imread(str(folder / "frame.png"))
+    assert (model.view, model.framing.scale, model.forest.is_local) == ("overhead", 0.75, True)
+    expected = cv2.imread(str(folder / "v2-overhead.png"), cv2.IMREAD_UNCHANGED)
+    assert (AnytimeSegmenter(model).best_result(frame).mask * 40 == expected).mean() > 0.999
+
+
 def test_a_small_model_that_would_need_vast_memory_is_refused(rng):
     for model in random_model(rng, 255), random_deep_model(rng, "context", 255):
         with pytest.raises(InputError, match="MB to run"):
