@@ -1,6 +1,5 @@
 """One storage file of a bag, whole or not."""
 
-import shutil
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -89,7 +88,7 @@ class BagFile:
             zstd.open(self.path) as packed,
             plain.open("wb") as out,
         ):
-            shutil.copyfileobj(packed, out)
+            out.writelines(iter(packed.read1, b""))  # a full read would lose the last part
         return plain
 
 

@@ -63,12 +63,12 @@ def test_every_topic_carries_the_librarys_result(rig, model, model_path, scene):
     for topic in topics:
         rig.listen(topic)
         rig.listen(f"{topic}/compressed", CompressedImage)
-    rig.start(model=model_path, min_confidence=0.5, max_variance=30)
+    rig.start(model=model_path, min_confidence=0.5, preset="accurate")
     camera, sent = rig.camera(), image_message(frame[..., ::-1], 12.5, "rgb8")
     rig.status()
     answers = rig.exchange(camera, sent, *topics, *(f"{topic}/compressed" for topic in topics))
 
-    result = Segmenter(model, min_confidence=0.5, max_variance=30).segment(frame)
+    result = Segmenter(model, min_confidence=0.5, preset="accurate").segment(frame)
     assert (result.mask == truth).mean() > 0.9
     palette = np.zeros((256, 3))
     palette[: len(model.classes)] = [each.colour[::-1] for each in model.classes]
